@@ -1,0 +1,1 @@
+"""MACT: a multi-agent transformer world model, in a pymarl-style host."""

@@ -1,0 +1,1 @@
+"""Data structures shared by environments, controllers and learners."""

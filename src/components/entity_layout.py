@@ -1,0 +1,45 @@
+"""Which columns of an observation describe which entity, and which action targets it."""
+
+from dataclasses import dataclass
+
+NO_TARGET = -1
+
+
+@dataclass(frozen=True)
+class EntityGroup:
+    """`count` consecutive rows of one kind of entity, from column `start` on."""
+
+    name: str
+    start: int
+    count: int
+    features: tuple[str, ...]  # the name of each column of a row
+
+    @property
+    def width(self) -> int:
+        return len(self.features)
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.count * self.width
+
+
+@dataclass(frozen=True)
+class EntityLayout:
+    """The structure of one agent's observation. Columns outside every group describe the agent.
+
+    Entities are numbered through `groups` in order. `action_targets[agent][action]` is the entity
+    that the action is aimed at, or `NO_TARGET`.
+    """
+
+    obs_size: int
+    groups: tuple[EntityGroup, ...]
+    action_targets: tuple[tuple[int, ...], ...]
+
+    @property
+    def n_entities(self) -> int:
+        return sum(group.count for group in self.groups)
+
+    @property
+    def own_columns(self) -> tuple[int, ...]:
+        taken = {column for group in self.groups for column in range(group.start, group.stop)}
+        return tuple(column for column in range(self.obs_size) if column not in taken)
