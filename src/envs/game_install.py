@@ -1,0 +1,84 @@
+"""Finds StarCraft II and the oxwhirl smac package, and names whatever is missing."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..utils.errors import UsageError, unknown_choice
+
+_INSTALL_SMAC = "pip install git+https://github.com/oxwhirl/smac.git"
+_OR_SIMULATE = "To train on the simulator instead, pass --env-config=sc2sim."
+
+
+def game_folder() -> Path:
+    """`SC2PATH` if it is set; else the first usual place that exists, or the last of them."""
+    if chosen := os.environ.get("SC2PATH"):
+        return Path(chosen).expanduser()
+    usual = {
+        "darwin": [Path("/Applications/StarCraft II")],
+        "win32": [Path("C:/Program Files (x86)/StarCraft II")],
+    }.get(sys.platform, [Path.cwd() / "3rdparty" / "StarCraftII", Path.home() / "StarCraftII"])
+    return next((folder for folder in usual if folder.is_dir()), usual[-1])
+
+
+def shows_sign_of_game() -> bool:
+    return bool(os.environ.get("SC2PATH")) or game_folder().is_dir() or _has_oxwhirl_smac()
+
+
+def check_game(map_name: str) -> None:
+    """Raise a `UsageError` that names the first missing piece, without launching the game."""
+    if not shows_sign_of_game():
+        raise _missing(
+            "StarCraft II is not installed and sc2_fallback is off",
+            f"Install the game, set SC2PATH to its folder and run `{_INSTALL_SMAC}`",
+        )
+    folder = game_folder()
+    if not folder.is_dir():
+        raise _missing(
+            f"There is no StarCraft II folder at {folder}",
+            "Install the game there, or set SC2PATH to its folder",
+        )
+    if not any(folder.glob("Versions/Base*/SC2*")):
+        raise _missing(
+            f"There is no game binary under {folder / 'Versions'}",
+            "Unpack the whole game there, or set SC2PATH to its folder",
+        )
+    known_maps = _smac_map_names()
+    if map_name not in known_maps:
+        raise unknown_choice("map", map_name, known_maps, "in the smac package")
+    map_file = folder / "Maps" / "SMAC_Maps" / f"{map_name}.SC2Map"
+    if not map_file.exists():
+        raise _missing(
+            f"The map file {map_file} is missing",
+            "Copy smac/env/starcraft2/maps/SMAC_Maps from the smac repository into "
+            f"{folder / 'Maps'}",
+        )
+
+
+def _has_oxwhirl_smac() -> bool:
+    """Looks at files only: PyPI's unrelated `smac` has the same name and is slow to import."""
+    spec = find_spec("smac")
+    folders = (spec and spec.submodule_search_locations) or []
+    return any(Path(folder, "env", "starcraft2").is_dir() for folder in folders)
+
+
+def _smac_map_names() -> list[str]:
+    if not _has_oxwhirl_smac():
+        raise _missing(
+            "The oxwhirl smac package is not installed (PyPI's `smac` is another project)",
+            f"Run `{_INSTALL_SMAC}`",
+        )
+    try:
+        return list(import_module("smac.env.starcraft2.maps.smac_maps").get_smac_map_registry())
+    except ImportError as error:
+        problem = f"The smac package cannot be imported ({error})"
+        raise _missing(problem, f"Run `{_INSTALL_SMAC}`") from error
+    except TypeError as error:  # how its generated message classes fail on a newer protobuf
+        problem = "The smac package cannot be imported with this version of protobuf"
+        raise _missing(problem, "Run `pip install protobuf==3.20.3`") from error
+
+
+def _missing(problem: str, fix: str) -> UsageError:
+    return UsageError(f"{problem}.\n{fix}.\n{_OR_SIMULATE}")

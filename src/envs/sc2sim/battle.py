@@ -1,0 +1,97 @@
+"""The game loop: orders go in, and every unit acts sixteen times a game second."""
+
+import numpy as np
+
+from ..smac_actions import DIRECTIONS, FIRST_TARGET, NORTH, STOP
+from .enemy import choose_target
+from .jit import entry_point, kernel
+from .movement import separate, turn_towards, walk
+from .terrain import waypoint
+from .units import HEAL, NOBODY, can_target, length, set_target
+from .weapons import die, in_reach, land_hits, recover, use_weapon
+
+ARRIVAL_DISTANCE = 1e-3
+
+
+@entry_point
+def play_step(
+    units: np.ndarray,  # (unit,) of UNIT
+    actions: np.ndarray,  # (agent,)
+    move_amount: float,
+    luck: np.ndarray,  # (loop, unit), uniform on [0, 1)
+    passable: np.ndarray,
+    routes: np.ndarray,
+) -> None:
+    """Give the agents their orders, then run one game loop for each row of `luck`."""
+    n_agents = len(actions)
+    for agent in range(n_agents):
+        _give_order(units, agent, actions[agent], n_agents, move_amount)
+    for loop in range(len(luck)):
+        for index in range(len(units)):
+            if units[index].alive:
+                if index >= n_agents:
+                    choose_target(units, index, n_agents)
+                _follow_order(units, index, luck[loop, index], passable, routes)
+            if units[index].hits_left:
+                land_hits(units, index)
+        separate(units, passable)
+        _end_loop(units)
+
+
+@kernel
+def _give_order(
+    units: np.ndarray, agent: int, action: int, n_agents: int, move_amount: float
+) -> None:
+    unit = units[agent]
+    if action >= FIRST_TARGET:
+        target = action - FIRST_TARGET + (0 if unit.weapon == HEAL else n_agents)
+        # The game refuses a marauder's order to shoot a medivac, and the last order stands.
+        if can_target(unit, units[target]):
+            set_target(unit, target)
+            unit.has_goal = False
+    elif action >= STOP:
+        set_target(unit, NOBODY)
+        unit.has_goal = action != STOP
+        if unit.has_goal:
+            dx, dy = DIRECTIONS[action - NORTH]
+            unit.goal_x, unit.goal_y = unit.x + dx * move_amount, unit.y + dy * move_amount
+
+
+@kernel
+def _follow_order(
+    units: np.ndarray, index: int, luck: float, passable: np.ndarray, routes: np.ndarray
+) -> None:
+    unit = units[index]
+    if unit.target != NOBODY and units[unit.target].health <= 0:
+        set_target(unit, NOBODY)
+    unit.engaged = unit.target != NOBODY and in_reach(unit, units[unit.target])
+    if unit.engaged:
+        target = units[unit.target]
+        unit.pace = 0.0
+        if turn_towards(unit, target.x - unit.x, target.y - unit.y):
+            use_weapon(unit, target, luck)
+        return
+    unit.wound_up = 0
+    if unit.target != NOBODY:
+        x, y = waypoint(unit, units[unit.target].x, units[unit.target].y, passable, routes)
+    elif unit.has_goal and unit.is_ally:
+        x, y = unit.goal_x, unit.goal_y
+    elif unit.has_goal:
+        x, y = waypoint(unit, unit.goal_x, unit.goal_y, passable, routes)
+    else:
+        x, y = unit.x, unit.y
+    walk(units, index, x, y, passable)
+    if length(unit.goal_x - unit.x, unit.goal_y - unit.y) < ARRIVAL_DISTANCE:
+        unit.has_goal = False
+
+
+@kernel
+def _end_loop(units: np.ndarray) -> None:
+    for index in range(len(units)):
+        unit = units[index]
+        if unit.health > 0:
+            recover(unit)
+            unit.since_threat = unit.since_threat + 1 if unit.target == NOBODY else 0
+            unit.since_call += 1
+        elif unit.alive:
+            die(unit)

@@ -1,0 +1,88 @@
+"""The `env_args` that the game and the simulator share, and their checks."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ..utils.errors import UsageError, unknown_choice
+
+# The command line reads `difficulty=7` as a number, but the smac package needs a string.
+Difficulty = Annotated[
+    Literal["1", "2", "3", "4", "5", "6", "7", "8", "9", "A"], BeforeValidator(str)
+]
+
+
+class SmacArgs(BaseModel):
+    """The smac package's keywords and defaults. config/envs/sc2.yaml describes them."""
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
+    map_name: str = "8m"
+    step_mul: int = Field(8, gt=0)
+    move_amount: float = Field(2, gt=0)
+    difficulty: Difficulty = "7"
+    game_version: str | None = None
+    seed: int | None = Field(None, ge=0, lt=2**32)
+    continuing_episode: bool = False
+    obs_all_health: bool = True
+    obs_own_health: bool = True
+    obs_last_action: bool = False
+    obs_pathing_grid: bool = False
+    obs_terrain_height: bool = False
+    obs_instead_of_state: bool = False
+    obs_timestep_number: bool = False
+    state_last_action: bool = True
+    state_timestep_number: bool = False
+    reward_sparse: bool = False
+    reward_only_positive: bool = True
+    reward_death_value: float = 10
+    reward_win: float = 200
+    reward_defeat: float = 0
+    reward_negative_scale: float = 0.5
+    reward_scale: bool = True
+    reward_scale_rate: float = Field(20, gt=0)
+    replay_dir: str = ""
+    replay_prefix: str = ""
+    window_size_x: int = 1920
+    window_size_y: int = 1200
+    heuristic_ai: bool = False
+    heuristic_rest: bool = False
+    debug: bool = False
+
+
+# The values that the simulator can honour, for the keys where it cannot honour them all.
+_SIMULATED_VALUES: dict[str, tuple[Any, ...]] = {
+    "difficulty": ("7",),
+    "game_version": (None, "4.10", "4.10.0"),
+    "obs_terrain_height": (False,),
+    "replay_dir": ("",),
+    "replay_prefix": ("",),
+    "window_size_x": (1920,),
+    "window_size_y": (1200,),
+    "debug": (False,),
+}
+
+
+def parse_smac_args(env_args: dict[str, Any]) -> SmacArgs:
+    for key in env_args:
+        if key not in SmacArgs.model_fields:
+            raise unknown_choice("key", key, SmacArgs.model_fields, "in env_args")
+    try:
+        return SmacArgs(**env_args)
+    except ValidationError as error:
+        problems = (
+            f"env_args.{problem['loc'][0]}={problem['input']!r}: {problem['msg']}."
+            for problem in error.errors()
+        )
+        raise UsageError("\n".join(problems)) from None
+
+
+def parse_simulator_args(env_args: dict[str, Any]) -> SmacArgs:
+    args = parse_smac_args(env_args)
+    for key, values in _SIMULATED_VALUES.items():
+        if getattr(args, key) not in values:
+            raise UsageError(
+                f"env_args.{key}={getattr(args, key)!r} needs the real game. "
+                f"On the simulator, leave it at {values[0]!r}."
+            )
+    return args
