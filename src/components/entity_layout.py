@@ -35,6 +35,19 @@ class EntityLayout:
     groups: tuple[EntityGroup, ...]
     action_targets: tuple[tuple[int, ...], ...]
 
+    @classmethod
+    def flat(cls, obs_size: int, n_agents: int, n_actions: int) -> "EntityLayout":
+        """The layout of an environment that declares none: no entities and no targets."""
+        return cls(obs_size, (), ((NO_TARGET,) * n_actions,) * n_agents)
+
+    @property
+    def n_agents(self) -> int:
+        return len(self.action_targets)
+
+    @property
+    def n_actions(self) -> int:
+        return len(self.action_targets[0])
+
     @property
     def n_entities(self) -> int:
         return sum(group.count for group in self.groups)

@@ -1,0 +1,33 @@
+"""Training: what the program does when it is given no verb."""
+
+from argparse import ArgumentParser
+
+from ..config import build_config, shipped_names
+from ..experiment.sacred_run import parse_sacred_arguments, record_run, sacred_help
+
+
+def main(argv: list[str]) -> None:
+    parser = ArgumentParser(
+        prog="mact",
+        usage="mact --config=ALG --env-config=ENV [Sacred's options] [with KEY=VALUE ...]",
+        description="Train a multi-agent learner. Example: "
+        "mact --config=mact --env-config=sc2 with env_args.map_name=3m",
+        allow_abbrev=False,
+        add_help=False,
+    )
+    for flag, kind, name in (("--config", "algs", "ALG"), ("--env-config", "envs", "ENV")):
+        choices = ", ".join(shipped_names(kind))
+        parser.add_argument(flag, metavar=name, required=True, help=f"{choices}, or a YAML file")
+    if {"-h", "--help", "help"} & set(argv):
+        print(parser.format_help(), sacred_help(), sep="\n")
+        return
+
+    files, rest = parser.parse_known_args(argv)
+    options = parse_sacred_arguments(rest)
+    config, notices = build_config(
+        files.config, files.env_config, options["UPDATE"], allow_new_keys=options["--force"]
+    )
+
+    from ..run import run
+
+    record_run(config, options, notices, run)

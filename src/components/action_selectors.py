@@ -1,0 +1,94 @@
+"""Action selectors, chosen by `action_selector` and built as `(args)`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..utils.randomness import make_generator, sample_index
+from ..utils.state import collect_states, restore_states
+from .epsilon_schedules import DecayThenFlatSchedule
+
+
+class ActionSelector(ABC):
+    """Training and testing draw from separate streams, so a test never alters the run."""
+
+    def __init__(self, args: SimpleNamespace) -> None:
+        self.generators = {
+            mode: make_generator(args.seed, f"{mode} actions", args.device)
+            for mode in ("training", "test")
+        }
+
+    @abstractmethod
+    def select_action(
+        self, agent_inputs: Tensor, avail_actions: Tensor, t_env: int, test_mode: bool = False
+    ) -> Tensor:
+        """(B, N, A), (B, N, A) -> (B, N)"""
+
+    def draw(self, weights: Tensor, test_mode: bool) -> Tensor:
+        return sample_index(weights, self.generators["test" if test_mode else "training"])[..., 0]
+
+    def state_dict(self) -> dict[str, Any]:
+        return collect_states(self.generators)
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        restore_states(self.generators, state)
+
+
+class SoftPoliciesSelector(ActionSelector):
+    """Samples from the policy's probabilities, in tests too."""
+
+    def select_action(
+        self, agent_inputs: Tensor, avail_actions: Tensor, t_env: int, test_mode: bool = False
+    ) -> Tensor:
+        return self.draw(agent_inputs * avail_actions, test_mode)
+
+
+class MultinomialActionSelector(SoftPoliciesSelector):
+    """Samples in training; in tests takes the likeliest action if `test_greedy`."""
+
+    def __init__(self, args: SimpleNamespace) -> None:
+        super().__init__(args)
+        self.test_greedy = args.test_greedy
+
+    def select_action(
+        self, agent_inputs: Tensor, avail_actions: Tensor, t_env: int, test_mode: bool = False
+    ) -> Tensor:
+        if test_mode and self.test_greedy:
+            return _best(agent_inputs, avail_actions)
+        return super().select_action(agent_inputs, avail_actions, t_env, test_mode)
+
+
+class EpsilonGreedyActionSelector(ActionSelector):
+    """Takes the best available action, or with probability ε any available one."""
+
+    def __init__(self, args: SimpleNamespace) -> None:
+        super().__init__(args)
+        self.schedule = DecayThenFlatSchedule(
+            args.epsilon_start, args.epsilon_finish, args.epsilon_anneal_time, decay="linear"
+        )
+        self.evaluation_epsilon = args.evaluation_epsilon
+        self.epsilon = self.schedule.eval(0)
+
+    def select_action(
+        self, agent_inputs: Tensor, avail_actions: Tensor, t_env: int, test_mode: bool = False
+    ) -> Tensor:
+        self.epsilon = self.evaluation_epsilon if test_mode else self.schedule.eval(t_env)
+        uniform = avail_actions / avail_actions.sum(-1, keepdim=True)
+        best = _best(agent_inputs, avail_actions)[..., None]
+        greedy = torch.zeros_like(uniform).scatter(-1, best, 1)
+        return self.draw(torch.lerp(greedy, uniform, self.epsilon), test_mode)
+
+
+def _best(scores: Tensor, avail_actions: Tensor) -> Tensor:
+    return scores.masked_fill(avail_actions == 0, -torch.inf).argmax(-1)
+
+
+REGISTRY: dict[str, Callable[[SimpleNamespace], Any]] = {
+    "epsilon_greedy": EpsilonGreedyActionSelector,
+    "multinomial": MultinomialActionSelector,
+    "soft_policies": SoftPoliciesSelector,
+}

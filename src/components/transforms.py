@@ -1,0 +1,29 @@
+"""Fields that an episode batch derives from others as they are written."""
+
+from typing import Protocol
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+class Transform(Protocol):
+    def transform(self, tensor: Tensor) -> Tensor: ...
+
+    def infer_output_info(
+        self, vshape_in: tuple[int, ...], dtype_in: torch.dtype
+    ) -> tuple[tuple[int, ...], torch.dtype]: ...
+
+
+class OneHot:
+    def __init__(self, out_dim: int) -> None:
+        self.out_dim = out_dim
+
+    def transform(self, tensor: Tensor) -> Tensor:
+        """(..., 1) -> (..., out_dim)"""
+        return F.one_hot(tensor[..., 0].long(), self.out_dim).float()
+
+    def infer_output_info(
+        self, vshape_in: tuple[int, ...], dtype_in: torch.dtype
+    ) -> tuple[tuple[int, ...], torch.dtype]:
+        return (self.out_dim,), torch.float32

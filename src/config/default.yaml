@@ -1,0 +1,65 @@
+# The first layer of every config. The environment's file, the algorithm's file and the values
+# after `with` follow, and later ones win.
+
+# Set-up
+runner: episode  # episode: environments in this process; parallel: one worker process each
+mac: basic_mac  # the controller
+env: sc2  # the environment
+env_args: {}  # its keyword arguments
+sc2_fallback: True  # use the simulator when StarCraft II is not installed
+common_reward: True  # one team reward, not one per agent
+reward_scalarisation: sum  # how individual rewards become the team's: sum or mean
+batch_size_run: 1  # training episodes played at once
+t_max: 10000  # environment steps to train for
+seed: null  # null draws one; every random stream is derived from it
+use_cuda: True  # use a GPU if there is one
+buffer_cpu_only: True  # keep the episode buffer off the GPU
+threads: 1  # torch's CPU threads
+
+# Testing and logging
+test_nepisode: 20  # episodes per test, rounded down to a multiple of batch_size_run
+test_batch_size: 1  # test episodes played at once
+test_greedy: True  # test with the likeliest action, where the selector supports it
+test_interval: 2000  # steps between tests
+log_interval: 2000  # steps between printed summaries
+runner_log_interval: 2000  # steps between points of the training episodes' statistics
+learner_log_interval: 2000  # steps between points of the learner's statistics
+local_results_path: results  # where runs and models go
+use_tensorboard: False  # also log to TensorBoard
+use_wandb: False  # also log to Weights & Biases
+wandb_team: null  # its team
+wandb_project: null  # its project
+wandb_mode: offline  # online, offline or disabled
+wandb_save_model: False  # give it the saved models too
+
+# Models
+save_model: False  # save during the run; the final models are always saved
+save_model_interval: 50000  # steps between saves
+checkpoint_path: ""  # start from the models here: the folder that holds the step folders
+load_step: 0  # the nearest saved step is loaded; 0 takes the last
+evaluate: False  # test the checkpoint and exit
+save_replay: False  # the same, and have the environment save a replay
+render: False  # draw test episodes
+
+# Learning
+gamma: 0.99  # discount
+batch_size: 32  # episodes handed to the learner per call; null follows batch_size_run
+buffer_size: 32  # episodes kept; null follows batch_size_run
+updates_per_iteration: 1  # calls to the learner after each batch of episodes
+
+# For learners and agents in EPyMARL's style. MACT reads none of these.
+lr: 0.0005  # learning rate
+optim_alpha: 0.99  # RMSprop's smoothing
+optim_eps: 0.00001  # RMSprop's epsilon
+grad_norm_clip: 10  # largest gradient norm
+add_value_last_step: True  # bootstrap n-step returns from a batch's last slot
+agent: rnn  # the per-agent network
+hidden_dim: 64  # its width
+obs_agent_id: True  # append the agent's one-hot id to its input
+obs_last_action: True  # append its previous action
+
+# Labels, stored with the run
+banner: ""  # a line printed at the start
+label: default_label  # free text
+repeat_id: 1  # free number
+hypergroup: null  # free text that ties runs together

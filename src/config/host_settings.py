@@ -1,0 +1,100 @@
+"""The keys that the host itself reads, whatever the algorithm."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationInfo, field_validator
+
+from ..utils.settings import Settings
+
+
+class HostSettings(Settings):
+    """A field that depends on another is declared after it."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    name: str = Field(min_length=1, max_length=100)
+    banner: str
+    label: str
+    repeat_id: int
+    hypergroup: str | None
+    seed: int | None = Field(ge=0, lt=2**31)
+
+    learner: str
+    mac: str
+    runner: str
+    env: str
+    env_args: dict[str, Any]
+    sc2_fallback: bool
+    common_reward: bool
+    reward_scalarisation: Literal["sum", "mean"]
+
+    t_max: NonNegativeInt
+    batch_size_run: PositiveInt
+    batch_size: PositiveInt
+    buffer_size: PositiveInt
+    updates_per_iteration: PositiveInt
+    use_cuda: bool
+    buffer_cpu_only: bool
+    threads: PositiveInt
+
+    test_nepisode: PositiveInt
+    test_batch_size: PositiveInt
+    test_interval: PositiveInt
+    log_interval: PositiveInt
+    runner_log_interval: NonNegativeInt
+
+    local_results_path: str
+    use_tensorboard: bool
+    use_wandb: bool
+    wandb_team: str | None
+    wandb_project: str | None
+    wandb_mode: Literal["online", "offline", "disabled"]
+    wandb_save_model: bool
+
+    save_model: bool
+    save_model_interval: PositiveInt
+    checkpoint_path: str
+    load_step: NonNegativeInt
+    evaluate: bool
+    save_replay: bool
+    render: bool
+
+    @field_validator("batch_size", "buffer_size", mode="before")
+    @classmethod
+    def _null_follows_batch_size_run(cls, size: Any, info: ValidationInfo) -> Any:
+        return info.data.get("batch_size_run", 1) if size is None else size
+
+    @field_validator("buffer_size")
+    @classmethod
+    def _holds_a_batch(cls, size: int, info: ValidationInfo) -> int:
+        if size < info.data.get("batch_size", 0):
+            raise ValueError("it is below batch_size, so training would never start")
+        return size
+
+    @field_validator("test_nepisode")
+    @classmethod
+    def _whole_batches(cls, count: int, info: ValidationInfo) -> int:
+        at_once = info.data.get("batch_size_run", 1)
+        return max(1, count // at_once) * at_once
+
+    @field_validator("local_results_path", "checkpoint_path")
+    @classmethod
+    def _expand_home(cls, path: str) -> str:
+        return str(Path(path).expanduser()) if path else path
+
+    @field_validator("evaluate", "save_replay")
+    @classmethod
+    def _has_a_checkpoint(cls, wanted: bool, info: ValidationInfo) -> bool:
+        if wanted and not info.data.get("checkpoint_path"):
+            raise ValueError("it needs a checkpoint_path")
+        return wanted
+
+    @field_validator("use_tensorboard", "use_wandb")
+    @classmethod
+    def _is_installed(cls, wanted: bool, info: ValidationInfo) -> bool:
+        package = str(info.field_name).removeprefix("use_")
+        if wanted and not find_spec(package):
+            raise ValueError(f"it needs a package that is missing: pip install {package}")
+        return wanted

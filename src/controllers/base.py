@@ -1,0 +1,62 @@
+"""What all controllers share: choosing actions from `forward`, and keeping their networks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from torch import Tensor, nn
+
+from ..components.episode_buffer import EVERYTHING, EpisodeBatch
+from ..utils.state import collect_states, load_files, restore_states, save_files
+
+
+class Controller(ABC):
+    agent: Any
+    action_selector: Any
+
+    @abstractmethod
+    def forward(self, ep_batch: EpisodeBatch, t: int, test_mode: bool = False) -> Tensor:
+        """Q-values or probabilities at step `t`: (B, N, A)."""
+
+    @abstractmethod
+    def init_hidden(self, batch_size: int) -> None:
+        """Forget the episodes that were being played."""
+
+    def networks(self) -> dict[str, nn.Module]:
+        """Everything that acting needs, by the name of its checkpoint file."""
+        return {"agent": self.agent}
+
+    def select_actions(
+        self,
+        ep_batch: EpisodeBatch,
+        t_ep: int,
+        t_env: int,
+        bs: Any = EVERYTHING,
+        test_mode: bool = False,
+    ) -> Tensor:
+        """Actions for the episodes `bs`: (len(bs), N). Memory advances for all episodes."""
+        outputs = self.forward(ep_batch, t_ep, test_mode=test_mode)
+        avail_actions = ep_batch["avail_actions"][bs, t_ep]
+        return self.action_selector.select_action(outputs[bs], avail_actions, t_env, test_mode)
+
+    def parameters(self) -> Iterator[nn.Parameter]:
+        return self.agent.parameters()
+
+    def load_state(self, other_mac: "Controller") -> None:
+        restore_states(self.networks(), collect_states(other_mac.networks()))
+
+    def cuda(self) -> None:
+        for network in self.networks().values():
+            network.cuda()
+
+    def save_models(self, path: str) -> None:
+        save_files(self.networks(), path)
+
+    def load_models(self, path: str) -> None:
+        load_files(self.networks(), path)
+
+    def state_dict(self) -> dict[str, Any]:
+        return collect_states({**self.networks(), "selector": self.action_selector})
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        restore_states({**self.networks(), "selector": self.action_selector}, state)

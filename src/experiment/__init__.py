@@ -1,0 +1,1 @@
+"""What surrounds a run: Sacred, folders, checkpoints and the terminal."""

@@ -1,0 +1,1 @@
+"""MACT: a world model learnt from replay, and a policy learnt in its imagination."""

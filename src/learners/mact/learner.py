@@ -1,0 +1,200 @@
+"""Algorithm 1: store real episodes, then train tokenizer, world model and policy in rounds."""
+
+from collections import defaultdict
+from time import perf_counter
+from types import SimpleNamespace
+from typing import Any, Literal
+
+import torch
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+)
+from torch import Tensor
+
+from ...components.episode_buffer import EpisodeBatch
+from ...controllers.mact_controller import MACTController
+from ...modules import world_models
+from ...modules.critics.team_critic import TeamCritic
+from ...utils.logging import Logger
+from ...utils.precision import autocast
+from ...utils.randomness import make_generator, seeded_initialisation
+from ...utils.state import Stateful, collect_states, load_files, restore_states, save_files
+from .imagination import imagine
+from .optimiser import Optimiser
+from .policy_update import PPO, PPOSettings
+from .replay import SequenceReplay
+
+
+class MACTSettings(PPOSettings):
+    world_model: str
+    precision: Literal["auto", "float32", "bfloat16"]
+    replay_capacity: int = Field(ge=2)
+    warmup_steps: NonNegativeInt
+    train_interval: PositiveInt
+    tokenizer_updates: PositiveInt
+    tokenizer_batch_size: PositiveInt
+    tokenizer_lr: PositiveFloat
+    tokenizer_grad_clip: PositiveFloat
+    world_model_updates: PositiveInt
+    world_model_batch_size: PositiveInt
+    world_model_lr: PositiveFloat
+    world_model_grad_clip: PositiveFloat
+    weight_decay: NonNegativeFloat
+    policy_updates: PositiveInt
+    n_rollouts: PositiveInt
+    horizon: PositiveInt
+    learner_log_interval: NonNegativeInt
+    common_reward: Literal[True]
+    batch_size_run: PositiveInt
+    buffer_size: int
+    batch_size: int
+    updates_per_iteration: Literal[1] = 1  # a stock EPyMARL has no such key, and calls train once
+
+    @field_validator("buffer_size", "batch_size")
+    @classmethod
+    def _each_episode_arrives_once(cls, size: int, info: ValidationInfo) -> int:
+        if size != info.data.get("batch_size_run", size):
+            raise ValueError(
+                "MACT needs it equal to batch_size_run, so that it sees each episode once. "
+                "Its own sizes are replay_capacity and world_model_batch_size"
+            )
+        return size
+
+
+class MACTLearner:
+    """It needs only what a stock EPyMARL hands over, and never reads the global state."""
+
+    settings_type = MACTSettings
+
+    def __init__(
+        self, mac: MACTController, scheme: dict[str, Any], logger: Logger, args: SimpleNamespace
+    ) -> None:
+        self.settings = settings = MACTSettings.from_args(args)
+        self.mac, self.logger = mac, logger
+        self.autocast = autocast(args.device, settings.precision)
+        self.replay = SequenceReplay(settings.replay_capacity, mac.layout, args.device)
+        with seeded_initialisation(args.seed, "world model and critic"):
+            build_world_model = world_models.REGISTRY[settings.world_model]
+            self.world_model = build_world_model(mac.tokenizer, args).to(args.device)
+            critic = TeamCritic(mac.layout, settings, settings.use_ce_for_value).to(args.device)
+        self.ppo = PPO(mac.agent, critic, settings)
+        self.tokenizer_optimiser = Optimiser(
+            mac.tokenizer, settings.tokenizer_lr, settings.tokenizer_grad_clip
+        )
+        self.world_model_optimiser = Optimiser(
+            self.world_model,
+            settings.world_model_lr,
+            settings.world_model_grad_clip,
+            settings.weight_decay,
+        )
+        self.generators = {
+            purpose: make_generator(args.seed, purpose, args.device)
+            for purpose in ("replay", "codebook", "augmentation", "imagination", "minibatches")
+        }
+        self.next_round_at = settings.warmup_steps
+        self.next_log_at = 0
+
+    def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
+        """Store new episodes, then run one round for every `train_interval` steps they bring."""
+        self.replay.add(batch)
+        while self.replay.steps_seen >= self.next_round_at:
+            self.next_round_at += self.settings.train_interval
+            stats = self._train_round()
+            if t_env >= self.next_log_at:
+                self.next_log_at = t_env + self.settings.learner_log_interval
+                for name, value in stats.items():
+                    self.logger.log_stat(name, value, t_env)
+
+    def _train_round(self) -> dict[str, float]:
+        stats: dict[str, float] = {}
+        for phase, update, count in (
+            ("tokenizer", self.update_tokenizer, self.settings.tokenizer_updates),
+            ("world_model", self.update_world_model, self.settings.world_model_updates),
+            ("policy", self.update_policy, self.settings.policy_updates),
+        ):
+            started = perf_counter()
+            series = defaultdict(list)
+            for _ in range(count):
+                for name, value in update().items():
+                    series[name].append(value.detach())
+            # Reading the figures waits for a GPU, which is also what makes the timing true.
+            stats |= {name: torch.stack(values).mean().item() for name, values in series.items()}
+            stats[f"{phase}_seconds"] = perf_counter() - started
+        return stats
+
+    def update_tokenizer(self) -> dict[str, Tensor]:
+        count = self.settings.tokenizer_batch_size
+        obs = self.replay.sample_observations(count, self.generators["replay"])
+        losses = self.mac.tokenizer.losses(obs, self.generators["codebook"])
+        self.tokenizer_optimiser.step(losses.total)
+        return losses.stats
+
+    def update_world_model(self) -> dict[str, Tensor]:
+        segments = self.replay.sample_segments(
+            self.settings.world_model_batch_size,
+            self.world_model.segment_length,
+            self.generators["replay"],
+        )
+        with self.autocast:
+            losses = self.world_model.losses(segments, self.generators["augmentation"])
+        self.world_model_optimiser.step(losses.total)
+        return losses.stats
+
+    def update_policy(self) -> dict[str, Tensor]:
+        settings = self.settings
+        starts = self.replay.sample_starts(
+            settings.n_rollouts, settings.stacked_observations, self.generators["replay"]
+        )
+        rollouts = imagine(
+            self.world_model,
+            self.mac.tokenizer,
+            self.mac.agent,
+            starts,
+            settings.horizon,
+            self.generators["imagination"],
+            self.autocast,
+        )
+        return self.ppo.update(rollouts, self.generators["minibatches"])
+
+    def cuda(self) -> None:
+        """Nothing to move: every part was built on `args.device`."""
+
+    def save_models(self, path: str) -> None:
+        self.mac.save_models(path)
+        save_files(self._models(), path)
+
+    def load_models(self, path: str) -> None:
+        self.mac.load_models(path)
+        load_files(self._models(), path)
+
+    def state_dict(self) -> dict[str, Any]:
+        schedule = (self.next_round_at, self.next_log_at)
+        return {**collect_states(self._parts()), "schedule": schedule}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        restore_states(self._parts(), state)
+        self.next_round_at, self.next_log_at = state["schedule"]
+
+    def _models(self) -> dict[str, Stateful]:
+        return {
+            "world_model": self.world_model,
+            "critic": self.ppo.critic,
+            "tokenizer_opt": self.tokenizer_optimiser,
+            "world_model_opt": self.world_model_optimiser,
+            "agent_opt": self.ppo.actor_optimiser,
+            "critic_opt": self.ppo.critic_optimiser,
+        }
+
+    def _parts(self) -> dict[str, Stateful | torch.Generator]:
+        return {
+            "mac": self.mac,
+            "sequence_replay": self.replay,
+            **self._models(),
+            **self.generators,
+        }

@@ -1,0 +1,86 @@
+"""PPO on imagined rollouts."""
+
+import torch
+import torch.nn.functional as F
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from ...modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
+from ...modules.critics.team_critic import TeamCritic
+from ...utils.maths import masked_mean
+from ...utils.rl_utils import lambda_returns
+from ...utils.settings import Fraction
+from .imagination import Rollouts
+from .optimiser import Optimiser
+
+
+class PPOSettings(PolicyNetworkSettings):
+    gamma: Fraction
+    td_lambda: Fraction
+    ppo_epochs: PositiveInt
+    ppo_minibatches: PositiveInt
+    eps_clip: PositiveFloat
+    entropy_coef: NonNegativeFloat
+    actor_lr: PositiveFloat
+    critic_lr: PositiveFloat
+    policy_grad_clip: PositiveFloat
+    use_ce_for_value: bool
+
+
+def survival(continuations: Tensor) -> Tensor:
+    """The probability that the episode is still going when each step is taken: (B, T) -> same."""
+    return F.pad(continuations[:, :-1], (1, 0), value=1).cumprod(1)
+
+
+def clipped_surrogate(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    ratios = log_ratios.exp()
+    return torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
+
+
+class PPO:
+    def __init__(self, actor: MACTActor, critic: TeamCritic, settings: PPOSettings) -> None:
+        self.actor, self.critic, self.settings = actor, critic, settings
+        self.actor_optimiser = Optimiser(actor, settings.actor_lr, settings.policy_grad_clip)
+        self.critic_optimiser = Optimiser(critic, settings.critic_lr, settings.policy_grad_clip)
+
+    def update(self, rollouts: Rollouts, generator: torch.Generator) -> dict[str, Tensor]:
+        """Train actor and critic on one batch. The figures returned are the last minibatch's."""
+        settings = self.settings
+        weights = survival(rollouts.continuations)
+        with torch.no_grad():
+            values = torch.stack([self.critic(frames) for frames in rollouts.frames.unbind(1)], 1)
+        discounts = settings.gamma * rollouts.continuations
+        returns = lambda_returns(rollouts.rewards, discounts, values, settings.td_lambda)
+        advantages = returns - values[:, :-1]
+        advantages = advantages - masked_mean(advantages, weights)
+        advantages = advantages / (masked_mean(advantages.square(), weights).sqrt() + 1e-6)
+
+        stats = {"imagined_return": returns[:, 0].mean()}
+        for _ in range(settings.ppo_epochs):
+            order = torch.randperm(len(weights), generator=generator, device=weights.device)
+            for rows in order.chunk(settings.ppo_minibatches):
+                minibatch = Rollouts(*(field[rows] for field in rollouts))
+                stats |= self._update_actor(minibatch, advantages[rows], weights[rows])
+                stats |= self._update_critic(minibatch, returns[rows], weights[rows])
+        return stats
+
+    def _update_actor(
+        self, rollouts: Rollouts, advantages: Tensor, weights: Tensor
+    ) -> dict[str, Tensor]:
+        log_probs = self.actor(rollouts.frames[:, :-1], rollouts.avail_actions)
+        log_ratios = log_probs.gather(-1, rollouts.actions[..., None])[..., 0] - rollouts.log_probs
+        surrogate = clipped_surrogate(log_ratios, advantages[..., None], self.settings.eps_clip)
+        # An agent with one action, such as a dead one, has no choice to learn from.
+        weights = weights[..., None] * (rollouts.avail_actions.sum(-1) > 1)
+        entropy = masked_mean(-(log_probs.exp() * log_probs).sum(-1), weights)
+        loss = -masked_mean(surrogate, weights)
+        self.actor_optimiser.step(loss - self.settings.entropy_coef * entropy)
+        return {"pg_loss": loss.detach(), "policy_entropy": entropy.detach()}
+
+    def _update_critic(
+        self, rollouts: Rollouts, returns: Tensor, weights: Tensor
+    ) -> dict[str, Tensor]:
+        losses = self.critic.loss(rollouts.frames[:, :-1].flatten(0, 1), returns.flatten())
+        loss = masked_mean(losses, weights.flatten())
+        self.critic_optimiser.step(loss)
+        return {"critic_loss": loss.detach()}

@@ -1,0 +1,109 @@
+"""Sequence replay: a ring of time steps from which stretches of episodes are drawn."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from ...components.entity_layout import EntityLayout
+from ...components.episode_buffer import EpisodeBatch
+from ...modules.world_models.interface import Segments
+
+
+class Starts(NamedTuple):
+    """Real moments from which rollouts are imagined."""
+
+    frames: Tensor  # (B, S, N, O), oldest first; zeros before the episode began
+    avail_actions: Tensor  # (B, N, A) bool
+
+
+class SequenceReplay:
+    """An episode of L steps takes L + 1 slots: the last holds only what was seen at the end."""
+
+    def __init__(self, capacity: int, layout: EntityLayout, device: str) -> None:
+        def field(*shape: int, dtype: torch.dtype) -> Tensor:
+            # Unwritten pages cost no memory, and no unwritten slot is ever read.
+            return torch.empty((capacity, *shape), dtype=dtype, device=device)
+
+        self.capacity, self.device = capacity, device
+        self.slots = {
+            "obs": field(layout.n_agents, layout.obs_size, dtype=torch.float32),
+            "avail_actions": field(layout.n_agents, layout.n_actions, dtype=torch.bool),
+            "actions": field(layout.n_agents, dtype=torch.long),
+            "rewards": field(dtype=torch.float32),
+            "continues": field(dtype=torch.bool),
+            "steps_before": field(dtype=torch.long),
+            "steps_left": field(dtype=torch.long),
+        }
+        self.slots_written = 0
+        self.steps_seen = 0
+
+    def __len__(self) -> int:
+        return min(self.slots_written, self.capacity)
+
+    def add(self, batch: EpisodeBatch) -> None:
+        """Copy the episodes in. Of one that is longer than the ring, the end is kept."""
+        for episode, n_slots in enumerate(batch["filled"].sum((1, 2)).tolist()):
+            times = torch.arange(max(0, n_slots - self.capacity), n_slots)
+            values = {
+                "obs": batch["obs"][episode, times],
+                "avail_actions": batch["avail_actions"][episode, times],
+                "actions": batch["actions"][episode, times, :, 0],
+                "rewards": batch["reward"][episode, times, 0],
+                "continues": batch["terminated"][episode, times, 0] == 0,
+                "steps_before": times,
+                "steps_left": n_slots - 1 - times,
+            }
+            places = (self.slots_written + torch.arange(len(times))) % self.capacity
+            for name, store in self.slots.items():
+                store[places] = values[name].to(store)
+            self.slots_written += len(times)
+            self.steps_seen += n_slots - 1
+
+    def sample_observations(self, count: int, generator: torch.Generator) -> Tensor:
+        """Single agents' observations, (count, O)."""
+        obs = self.slots["obs"][: len(self)].flatten(0, 1)
+        return obs[torch.randint(len(obs), (count,), generator=generator, device=self.device)]
+
+    def sample_segments(self, count: int, length: int, generator: torch.Generator) -> Segments:
+        first = self._sample_steps(count, generator)
+        offsets = torch.arange(length + 1, device=self.device)
+        steps_left = self.slots["steps_left"][first % self.capacity]
+        places = (first + torch.minimum(offsets, steps_left)) % self.capacity
+        return Segments(
+            obs=self.slots["obs"][places],
+            avail_actions=self.slots["avail_actions"][places],
+            actions=self.slots["actions"][places[:, :-1]],
+            rewards=self.slots["rewards"][places[:, :-1]],
+            continues=self.slots["continues"][places[:, :-1]],
+            valid=offsets[:-1] < steps_left,
+        )
+
+    def sample_starts(self, count: int, n_stacked: int, generator: torch.Generator) -> Starts:
+        last = self._sample_steps(count, generator)
+        ages = torch.arange(n_stacked - 1, -1, -1, device=self.device)
+        still_held = last - (self.slots_written - len(self))
+        known = ages <= torch.minimum(self.slots["steps_before"][last % self.capacity], still_held)
+        frames = self.slots["obs"][(last - ages * known) % self.capacity] * known[..., None, None]
+        return Starts(frames, self.slots["avail_actions"][last[:, 0] % self.capacity])
+
+    def _sample_steps(self, count: int, generator: torch.Generator) -> Tensor:
+        """Slots in which an action was taken, counted from the first ever written: (count, 1)."""
+        oldest = self.slots_written - len(self)
+        drawn = torch.randint(
+            oldest, self.slots_written - 1, (count, 1), generator=generator, device=self.device
+        )
+        # A final slot gives way to the first of the next episode, which no other segment covers.
+        return drawn + (self.slots["steps_left"][drawn % self.capacity] == 0)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "slots": {name: store[: len(self)].clone() for name, store in self.slots.items()},
+            "slots_written": self.slots_written,
+            "steps_seen": self.steps_seen,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.slots_written, self.steps_seen = state["slots_written"], state["steps_seen"]
+        for name, store in self.slots.items():
+            store[: len(self)] = state["slots"][name]

@@ -1,0 +1,10 @@
+"""Per-agent networks for `basic_mac`, chosen by `agent` and built as `(input_shape, args)`."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+
+from torch import nn
+
+from .rnn_agent import RNNAgent
+
+REGISTRY: dict[str, Callable[[int, SimpleNamespace], nn.Module]] = {"rnn": RNNAgent}

@@ -1,0 +1,57 @@
+"""Layers that several networks share."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..utils.maths import symexp, symlog, two_hot
+
+
+def mlp(n_inputs: int, width: int, n_outputs: int, start_at_zero: bool = False) -> nn.Sequential:
+    """One hidden layer."""
+    output = nn.Linear(width, n_outputs)
+    if start_at_zero:
+        nn.init.zeros_(output.weight)
+        nn.init.zeros_(output.bias)
+    return nn.Sequential(nn.Linear(n_inputs, width), nn.ReLU(inplace=True), output)
+
+
+class TwoHotHead(nn.Module):
+    """Predicts a scalar as a distribution over bins. Its mean is unbiased by rare, large values."""
+
+    bins: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        symlog_bins = torch.linspace(-7, 7, 57)  # rewards and returns up to ±1,095
+        self.register_buffer("bins", symexp(symlog_bins), persistent=False)
+        self.logits = nn.Linear(width, len(symlog_bins))
+        nn.init.zeros_(self.logits.weight)
+        # Far bins start improbable; otherwise their left-over mass would swamp the mean.
+        self.logits.bias.data = -2 * symlog_bins.abs()
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(..., D) -> (...)"""
+        return (self.logits(features).float().softmax(-1) * self.bins).sum(-1)
+
+    def loss(self, features: Tensor, targets: Tensor) -> Tensor:
+        """(..., D) and targets that broadcast to (...) -> (...)"""
+        return -(two_hot(targets, self.bins) * self.logits(features).float().log_softmax(-1)).sum(
+            -1
+        )
+
+
+class SymlogHead(nn.Module):
+    """Regresses the symlog of a scalar, as the paper does. Same interface as `TwoHotHead`."""
+
+    def __init__(self, width: int, robust: bool) -> None:
+        super().__init__()
+        self.output = nn.Linear(width, 1)
+        self.distance = F.smooth_l1_loss if robust else F.mse_loss
+
+    def forward(self, features: Tensor) -> Tensor:
+        return symexp(self.output(features).float().squeeze(-1))
+
+    def loss(self, features: Tensor, targets: Tensor) -> Tensor:
+        predicted = self.output(features).float().squeeze(-1)
+        return self.distance(predicted, symlog(targets).expand_as(predicted), reduction="none")

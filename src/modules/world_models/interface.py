@@ -1,0 +1,75 @@
+"""What MACT's learner asks of a tokenizer and of a world model."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .pieces import Pieces
+
+
+class Segments(NamedTuple):
+    """Stretches of real episodes, padded after an episode's end."""
+
+    obs: Tensor  # (B, T + 1, N, O)
+    avail_actions: Tensor  # (B, T + 1, N, A) bool
+    actions: Tensor  # (B, T, N)
+    rewards: Tensor  # (B, T)
+    continues: Tensor  # (B, T) bool: False where the step ended the task
+    valid: Tensor  # (B, T) bool: False on padding
+
+
+class Prediction(NamedTuple):
+    """One imagined step."""
+
+    tokens: Tensor  # (B, N, K): the next observations, given that the episode goes on
+    avail_actions: Tensor  # (B, N, A) bool, at least one per agent
+    reward: Tensor  # (B,)
+    continuation: Tensor  # (B,): the probability that the episode goes on
+
+
+class Losses(NamedTuple):
+    total: Tensor
+    stats: dict[str, Tensor]  # scalars to log
+
+
+class Tokenizer(nn.Module, ABC):
+    """Turns each piece of an observation into one of V words."""
+
+    pieces: Pieces
+    words: Tensor  # (codebooks, V, W): what each token stands for; word 0 is a piece of zeros
+
+    @abstractmethod
+    def encode(self, obs: Tensor) -> Tensor:
+        """(..., O) -> (..., K)"""
+
+    @abstractmethod
+    def decode(self, tokens: Tensor) -> Tensor:
+        """(..., K) -> (..., O)"""
+
+    @abstractmethod
+    def losses(self, obs: Tensor, generator: torch.Generator) -> Losses:
+        """One training step's losses on (B, O). It may also update what no gradient trains."""
+
+
+class WorldModel(nn.Module, ABC):
+    """Predicts tokens, rewards, episode ends and action masks.
+
+    How many sequence positions a step takes is the model's own business: callers count in steps.
+    """
+
+    segment_length: int  # the steps in a training segment; at least the imagination horizon
+
+    @abstractmethod
+    def losses(self, segments: Segments, generator: torch.Generator) -> Losses: ...
+
+    @abstractmethod
+    def start(self, n_rollouts: int) -> Any:
+        """The memory of rollouts that have taken no step yet."""
+
+    @abstractmethod
+    def step(
+        self, memory: Any, tokens: Tensor, actions: Tensor, generator: torch.Generator
+    ) -> Prediction:
+        """Take `actions` (B, N) on seeing `tokens` (B, N, K), and advance `memory` in place."""

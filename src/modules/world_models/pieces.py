@@ -1,0 +1,52 @@
+"""How an observation is cut into the pieces that become tokens."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from ...components.entity_layout import EntityLayout
+
+OWN = -2  # the entity of a piece that describes the observer; distinct from NO_TARGET
+
+
+class Piece(NamedTuple):
+    columns: tuple[int, ...]
+    entity: int
+    codebook: int
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """The K pieces of an observation, own columns first.
+
+    No piece spans two entities, so one unit's move leaves the tokens of the others as they were.
+    Entities of one kind share a codebook for the same piece of their rows.
+    """
+
+    layout: EntityLayout
+    width: int
+    each: tuple[Piece, ...]
+
+    @classmethod
+    def cut(cls, layout: EntityLayout, width: int) -> "Pieces":
+        kinds = [{OWN: layout.own_columns}]
+        entities = iter(range(layout.n_entities))
+        for group in layout.groups:
+            starts = range(group.start, group.stop, group.width)
+            kinds.append({next(entities): tuple(range(at, at + group.width)) for at in starts})
+
+        pieces: list[Piece] = []
+        for rows in kinds:
+            for at in range(0, max(map(len, rows.values()), default=0), width):
+                codebook = pieces[-1].codebook + 1 if pieces else 0
+                pieces += [Piece(row[at : at + width], e, codebook) for e, row in rows.items()]
+        return cls(layout, width, tuple(pieces))
+
+    def __len__(self) -> int:
+        return len(self.each)
+
+    @property
+    def blocks(self) -> list[slice]:
+        """The run of pieces that uses each codebook."""
+        runs = [list(run) for _, run in groupby(range(len(self)), lambda k: self.each[k].codebook)]
+        return [slice(run[0], run[-1] + 1) for run in runs]

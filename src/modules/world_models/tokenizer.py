@@ -1,0 +1,126 @@
+"""The vector-quantised autoencoder of equation 1. Tokenizers are built as `(layout, args)`."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Annotated
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from torch import Tensor
+
+from ...components.entity_layout import EntityLayout
+from ...utils.maths import squash, unsquash
+from ...utils.randomness import sample_index
+from ...utils.settings import Fraction, Settings
+from ..layers import mlp
+from .interface import Losses, Tokenizer
+from .pieces import Pieces
+
+UNUSED_BELOW = 0.02  # a code's running count of matches per update, under which it is recycled
+WORTH_A_CODE = 1e-4  # the squared error above which a piece may take a recycled code
+
+
+class TokenizerSettings(Settings):
+    piece_width: PositiveInt
+    codebook_size: Annotated[int, Field(ge=2)]
+    tokenizer_width: PositiveInt
+    codebook_decay: Fraction
+    commitment_coef: NonNegativeFloat
+
+
+class VQTokenizer(Tokenizer):
+    """Encoder, moving-average codebooks and decoder, applied to each piece on its own.
+
+    Encoder and decoder are residual and start as the identity, so tokens are usable after a few
+    updates. Token 0 is kept for a piece of zeros: what is dead or unseen decodes exactly.
+    """
+
+    settings_type = TokenizerSettings
+    columns: Tensor  # (K, W): each piece's columns, padded with the index O
+    column_places: Tensor  # (O,): where each column lies among the K * W
+    codebook_of: Tensor  # (K,)
+    codes: Tensor  # (codebooks, V - 1, W): the encoder-side vectors of tokens 1 to V - 1
+    usage: Tensor  # (codebooks, V - 1)
+
+    def __init__(self, layout: EntityLayout, args: SimpleNamespace) -> None:
+        super().__init__()
+        self.settings = settings = TokenizerSettings.from_args(args)
+        self.pieces = pieces = Pieces.cut(layout, settings.piece_width)
+        padding = (layout.obs_size,) * pieces.width
+        columns = torch.tensor([(piece.columns + padding)[: pieces.width] for piece in pieces.each])
+        self.register_buffer("columns", columns, persistent=False)
+        places = columns.flatten().argsort()[: layout.obs_size]
+        self.register_buffer("column_places", places, persistent=False)
+        codebook_of = torch.tensor([piece.codebook for piece in pieces.each])
+        self.register_buffer("codebook_of", codebook_of, persistent=False)
+
+        shape = (len(pieces.blocks), settings.codebook_size - 1)
+        self.register_buffer("codes", torch.zeros(*shape, pieces.width))
+        self.register_buffer("usage", torch.zeros(shape))
+        self.encoder = mlp(pieces.width, settings.tokenizer_width, pieces.width, start_at_zero=True)
+        self.decoder = mlp(pieces.width, settings.tokenizer_width, pieces.width, start_at_zero=True)
+        self.register_buffer("words", self._decode_codes())
+
+    @torch.no_grad()
+    def encode(self, obs: Tensor) -> Tensor:
+        pieces = self._cut(obs.reshape(-1, obs.shape[-1]))
+        tokens = (self._nearest_code(pieces + self.encoder(pieces)) + 1) * pieces.any(-1)
+        return tokens.reshape(*obs.shape[:-1], -1)
+
+    def decode(self, tokens: Tensor) -> Tensor:
+        pieces = self.words[self.codebook_of, tokens]
+        return unsquash(pieces.flatten(-2)[..., self.column_places])
+
+    def losses(self, obs: Tensor, generator: torch.Generator) -> Losses:
+        pieces = self._cut(obs)  # (B, K, W)
+        present = pieces.any(-1)
+        latents = pieces + self.encoder(pieces)
+        self._update_codebooks(latents.detach(), present, generator)
+        codes = self.codes[self.codebook_of, self._nearest_code(latents.detach())]
+        straight_through = latents + (codes - latents).detach()
+        decoded = straight_through + self.decoder(straight_through)
+        reconstruction = ((decoded - pieces) * present[..., None]).square().mean()
+        commitment = ((latents - codes) * present[..., None]).square().mean()
+        total = reconstruction + self.settings.commitment_coef * commitment
+        use = (self.usage >= UNUSED_BELOW).float().mean()
+        return Losses(total, {"tokenizer_loss": total, "codebook_use": use})
+
+    def _cut(self, obs: Tensor) -> Tensor:
+        """(B, O) -> (B, K, W)"""
+        return F.pad(squash(obs), (0, 1))[:, self.columns]
+
+    def _nearest_code(self, latents: Tensor) -> Tensor:
+        """(B, K, W) -> (B, K)"""
+        codes = self.codes[self.codebook_of].mT  # (K, W, V - 1)
+        half_norms = codes.square().sum(1, keepdim=True) / 2
+        closeness = torch.baddbmm(-half_norms, latents.transpose(0, 1), codes)
+        return closeness.max(-1).indices.T
+
+    @torch.no_grad()
+    def _decode_codes(self) -> Tensor:
+        return F.pad(self.codes + self.decoder(self.codes), (0, 0, 1, 0))
+
+    @torch.no_grad()
+    def _update_codebooks(
+        self, latents: Tensor, present: Tensor, generator: torch.Generator
+    ) -> None:
+        """Move codes towards their pieces, and unused codes onto pieces that are served badly."""
+        nearest = self._nearest_code(latents)
+        decay = self.settings.codebook_decay
+        for codes, usage, block in zip(self.codes, self.usage, self.pieces.blocks, strict=True):
+            points, matches = latents[:, block].flatten(0, 1), nearest[:, block].flatten()
+            weights = present[:, block].flatten().float()
+            offsets = (points - codes[matches]) * weights[:, None]
+            usage.mul_(decay).index_add_(0, matches, weights, alpha=1 - decay)
+            codes.index_add_(0, matches, offsets * (1 - decay) / (usage[matches, None] + 1e-8))
+
+            errors = offsets.square().sum(-1)
+            candidates = sample_index(errors, generator, count=len(codes))
+            recycled = (usage < UNUSED_BELOW) & (errors[candidates] > WORTH_A_CODE)
+            codes.copy_(torch.where(recycled[:, None], points[candidates], codes))
+            usage.masked_fill_(recycled, 2 * UNUSED_BELOW)
+        self.words.copy_(self._decode_codes())
+
+
+REGISTRY: dict[str, Callable[[EntityLayout, SimpleNamespace], Tokenizer]] = {"vq": VQTokenizer}

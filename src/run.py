@@ -1,0 +1,156 @@
+"""The loop: collect, train, test, save."""
+
+from math import ceil
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from . import controllers, learners, runners
+from .components.episode_buffer import Preprocess, ReplayBuffer, Scheme
+from .components.transforms import OneHot
+from .experiment.checkpoints import find_checkpoint, save_checkpoint
+from .experiment.progress import Progress
+from .utils.logging import Logger
+from .utils.randomness import derive_seed
+from .utils.state import collect_states, restore_states
+
+
+def build_scheme(env_info: dict[str, Any], common_reward: bool) -> Scheme:
+    return {
+        "state": {"vshape": env_info["state_shape"]},
+        "obs": {"vshape": env_info["obs_shape"], "group": "agents"},
+        "actions": {"vshape": (1,), "group": "agents", "dtype": torch.long},
+        "avail_actions": {
+            "vshape": (env_info["n_actions"],),
+            "group": "agents",
+            "dtype": torch.int,
+        },
+        "reward": {"vshape": (1 if common_reward else env_info["n_agents"],)},
+        "terminated": {"vshape": (1,), "dtype": torch.uint8},
+    }
+
+
+class Training:
+    """A runner, a buffer, a controller and a learner, built in EPyMARL's order."""
+
+    def __init__(self, args: SimpleNamespace, logger: Logger) -> None:
+        self.args, self.logger = args, logger
+        self.runner = runners.REGISTRY[args.runner](args=args, logger=logger)
+        env_info = self.runner.get_env_info()
+        for key in ("n_agents", "n_actions", "state_shape"):
+            setattr(args, key, env_info[key])
+
+        scheme, groups = build_scheme(env_info, args.common_reward), {"agents": args.n_agents}
+        preprocess: Preprocess = {"actions": ("actions_onehot", [OneHot(args.n_actions)])}
+        self.buffer = ReplayBuffer(
+            scheme,
+            groups,
+            args.buffer_size,
+            env_info["episode_limit"] + 1,
+            preprocess,
+            device="cpu" if args.buffer_cpu_only else args.device,
+            seed=derive_seed(args.seed, "episode buffer"),
+        )
+        self.mac = controllers.REGISTRY[args.mac](self.buffer.scheme, groups, args)
+        self.runner.setup(scheme=scheme, groups=groups, preprocess=preprocess, mac=self.mac)
+        self.learner = learners.REGISTRY[args.learner](self.mac, self.buffer.scheme, logger, args)
+        if args.use_cuda:
+            self.learner.cuda()
+
+        if args.checkpoint_path:
+            checkpoint = find_checkpoint(args.checkpoint_path, args.load_step)
+            logger.console_logger.info("Loading %s", checkpoint)
+            self.learner.load_models(str(checkpoint))
+            self.runner.t_env = int(checkpoint.name)
+        self.episode = 0
+        self.done_at = {"log": self.runner.t_env}  # when each periodic job was last done
+
+    def train(self, progress: Progress) -> None:
+        """Train to `t_max`, ending with a test and a checkpoint."""
+        args, runner = self.args, self.runner
+        progress.start(runner.t_env, args.t_max)
+        while runner.t_env <= args.t_max:
+            self.iterate()
+            progress.advance(runner.t_env)
+            if self._due("test", args.test_interval):
+                self.test()
+                progress.report_test(self.logger)
+            if args.save_model and self._due("save", args.save_model_interval):
+                self.save()
+            if self._due("log", args.log_interval):
+                self.logger.log_stat("episode", self.episode, runner.t_env)
+                self.logger.print_recent_stats()
+        if self._due("test", 1):
+            self.test()
+            progress.report_test(self.logger)
+        if self._due("save", 1):
+            self.save()
+
+    def iterate(self) -> None:
+        """Collect one batch of episodes and learn."""
+        self.buffer.insert_episode_batch(self.runner.run(test_mode=False))
+        if self.buffer.can_sample(self.args.batch_size):
+            for _ in range(self.args.updates_per_iteration):
+                sample = self.buffer.sample(self.args.batch_size)
+                sample = sample[:, : int(sample.max_t_filled())]
+                sample.to(self.args.device)
+                self.learner.train(sample, self.runner.t_env, self.episode)
+        self.episode += self.args.batch_size_run
+
+    def test(self) -> None:
+        # A runner written for EPyMARL tests in batches of its training size.
+        at_once = getattr(self.runner, "test_batch_size", self.runner.batch_size)
+        for _ in range(ceil(self.args.test_nepisode / at_once)):
+            batch = self.runner.run(test_mode=True)
+            if hasattr(self.learner, "observe_test"):
+                self.learner.observe_test(batch, self.runner.t_env)
+
+    def evaluate(self) -> None:
+        self.test()
+        if self.args.save_replay:
+            self.runner.save_replay()
+
+    @property
+    def models_folder(self) -> Path:
+        return Path(self.args.local_results_path, "models", self.args.unique_token)
+
+    def save(self) -> None:
+        folder = save_checkpoint(self.learner, self.models_folder, self.runner.t_env)
+        if self.args.use_wandb and self.args.wandb_save_model:
+            self.logger.wandb.save(folder / "*", base_path=folder.parent.parent, policy="now")
+
+    def _due(self, job: str, interval: int) -> bool:
+        """Whether `job` was never done, or not for `interval` steps. If so it now counts as done."""
+        if job in self.done_at and self.runner.t_env - self.done_at[job] < interval:
+            return False
+        self.done_at[job] = self.runner.t_env
+        return True
+
+    def state_dict(self) -> dict[str, Any]:
+        counters = (self.episode, dict(self.done_at))
+        return {**collect_states(self._parts()), "counters": counters}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        restore_states(self._parts(), state)
+        self.episode, self.done_at = state["counters"]
+
+    def _parts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("runner", "buffer", "learner", "logger")}
+
+
+def run(args: SimpleNamespace, logger: Logger, progress: Progress) -> Training:
+    """Do what `args` asks for: train, or evaluate a checkpoint."""
+    torch.set_num_threads(args.threads)
+    args.use_cuda = args.use_cuda and torch.cuda.is_available()
+    args.device = "cuda" if args.use_cuda else "cpu"
+    training = Training(args, logger)
+    try:
+        if args.evaluate or args.save_replay:
+            training.evaluate()
+        else:
+            training.train(progress)
+    finally:
+        training.runner.close_env()
+    return training

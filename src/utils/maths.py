@@ -1,0 +1,37 @@
+"""Small tensor functions."""
+
+import torch
+from torch import Tensor
+
+
+def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """The mean of `values` under broadcast `weights`; zero when every weight is zero."""
+    weights = weights.expand_as(values)
+    return (values * weights).sum() / weights.sum().clamp(min=1e-8)
+
+
+def symlog(values: Tensor) -> Tensor:
+    return values.sign() * values.abs().log1p()
+
+
+def symexp(values: Tensor) -> Tensor:
+    return values.sign() * values.abs().expm1()
+
+
+def squash(values: Tensor) -> Tensor:
+    """Leave [-1, 1] as it is and grow logarithmically outside, so features of any scale fit."""
+    return values.clamp(-1, 1) * (1 + values.abs().clamp(min=1).log())
+
+
+def unsquash(values: Tensor) -> Tensor:
+    return values.clamp(-1, 1) * (values.abs().clamp(min=1) - 1).exp()
+
+
+def two_hot(values: Tensor, bins: Tensor) -> Tensor:
+    """Weights on the two nearest of the rising `bins` whose mean is the value: (...) -> (..., C)."""
+    values = values.clamp(bins[0], bins[-1]).unsqueeze(-1)
+    above = torch.searchsorted(bins, values.contiguous()).clamp(1, len(bins) - 1)
+    below = above - 1
+    share_above = (values - bins[below]) / (bins[above] - bins[below])
+    weights = values.new_zeros((*values.shape[:-1], len(bins)))
+    return weights.scatter(-1, below, 1 - share_above).scatter(-1, above, share_above)

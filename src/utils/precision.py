@@ -1,0 +1,16 @@
+"""Mixed precision, where the hardware has it."""
+
+import torch
+
+
+def has_native_bfloat16(device_type: str) -> bool:
+    if device_type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def autocast(device: str, precision: str) -> torch.autocast:
+    """A reusable context. "auto" avoids emulated bfloat16, which is slower than float32."""
+    device_type = torch.device(device).type
+    enabled = has_native_bfloat16(device_type) if precision == "auto" else precision == "bfloat16"
+    return torch.autocast(device_type, torch.bfloat16, enabled)
