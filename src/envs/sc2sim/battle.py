@@ -11,6 +11,7 @@ from .units import HEAL, NOBODY, can_target, length, set_target
 from .weapons import die, in_reach, land_hits, recover, use_weapon
 
 ARRIVAL_DISTANCE = 1e-3
+SEPARATION_PASSES = 2  # with one, crowds pack tighter than their bodies allow
 
 
 @entry_point
@@ -34,7 +35,8 @@ def play_step(
                 _follow_order(units, index, luck[loop, index], passable, routes)
             if units[index].hits_left:
                 land_hits(units, index)
-        separate(units, passable)
+        for _ in range(SEPARATION_PASSES):
+            separate(units, passable)
         _end_loop(units)
 
 
@@ -63,13 +65,16 @@ def _follow_order(
 ) -> None:
     unit = units[index]
     if unit.target != NOBODY and units[unit.target].health <= 0:
-        set_target(unit, NOBODY)
+        # It stands until its next order, or its next scan.
+        unit.pace, unit.wound_up, unit.engaged = 0.0, 0, False
+        return
     unit.engaged = unit.target != NOBODY and in_reach(unit, units[unit.target])
     if unit.engaged:
         target = units[unit.target]
         unit.pace = 0.0
-        if turn_towards(unit, target.x - unit.x, target.y - unit.y):
+        if unit.has_turned:
             use_weapon(unit, target, luck)
+        turn_towards(unit, target.x - unit.x, target.y - unit.y)
         return
     unit.wound_up = 0
     if unit.target != NOBODY:
@@ -91,7 +96,5 @@ def _end_loop(units: np.ndarray) -> None:
         unit = units[index]
         if unit.health > 0:
             recover(unit)
-            unit.since_threat = unit.since_threat + 1 if unit.target == NOBODY else 0
-            unit.since_call += 1
         elif unit.alive:
             die(unit)

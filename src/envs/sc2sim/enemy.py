@@ -7,7 +7,9 @@ import numpy as np
 from .jit import kernel
 from .units import HEAL, NOBODY, Unit, can_target, distance, gap, set_target
 
-THREAT_MEMORY = 4  # loops for which an ally still counts as attacking after it has stopped
+SCAN_PERIOD = 8  # loops between a unit's looks for a target
+FIRST_SCAN = (5, 9)  # the range of loops in which its first look falls
+BACKSWING = 6  # loops after a shot before it will march on
 HELP_RADIUS = 4.0
 HELP_PERIOD = 32  # loops between one unit's calls for help
 LEASH = 21.0  # a chase ends at this distance
@@ -16,11 +18,24 @@ HEAL_MIN_ENERGY = 5.0  # to start on a new patient
 
 @kernel
 def choose_target(units: np.ndarray, index: int, n_agents: int) -> None:
+    """Called in every loop. A unit looks when its scan is due, and at once if it has just lost
+    its target or is hit while it has none."""
     unit = units[index]
+    is_due = unit.scan_in == 0
+    unit.scan_in = SCAN_PERIOD - 1 if is_due else unit.scan_in - 1
+    unit.since_call += 1
+    has_lost_target = unit.target != NOBODY and units[unit.target].health <= 0
+    if unit.target != NOBODY and not has_lost_target:
+        unit.provoker = NOBODY
+    if unit.wound_up or not (is_due or has_lost_target or unit.provoker != NOBODY):
+        return
     if unit.weapon == HEAL:
-        set_target(unit, _choose_patient(units, unit, n_agents))
-    elif not unit.wound_up:
-        set_target(unit, _choose_victim(units, unit, n_agents))
+        target = _choose_patient(units, unit, n_agents)
+    else:
+        target = _choose_victim(units, unit, n_agents)
+    if target != NOBODY or (is_due and unit.cooldown <= max(unit.period - BACKSWING, 0.0)):
+        set_target(unit, target)
+    unit.provoker = NOBODY
 
 
 @kernel
@@ -36,22 +51,18 @@ def call_for_help(units: np.ndarray, victim: Unit, attacker: int) -> None:
 
 @kernel
 def _choose_victim(units: np.ndarray, unit: Unit, n_agents: int) -> int:
-    """Attacking allies come first, then the present target if in reach, then the nearest."""
-    best, best_is_threat, best_gap = NOBODY, False, math.inf
+    """Prefer an ally in reach, then one that is fighting, then the present target, then the
+    nearest. Beyond its scan range, a unit knows only of its target and its provoker."""
+    best, best_rank = NOBODY, (False, False, False, -math.inf)
     for index in range(n_agents):
         ally = units[index]
-        if not can_target(unit, ally):
-            continue
         away = gap(unit, ally)
-        is_known = unit.speed > 0 and (index == unit.target or index == unit.provoker)
-        if away > (LEASH if is_known else unit.scan_range):
-            continue
-        if index == unit.target and away <= unit.range:
-            away = -math.inf
-        is_threat = ally.since_threat <= THREAT_MEMORY
-        if is_threat > best_is_threat or (is_threat == best_is_threat and away < best_gap):
-            best, best_is_threat, best_gap = index, is_threat, away
-    unit.provoker = NOBODY
+        is_pursued = unit.speed > 0 and index in (unit.target, unit.provoker) and away <= LEASH
+        if can_target(unit, ally) and (is_pursued or away <= unit.scan_range):
+            in_reach = away <= unit.range
+            rank = (in_reach, ally.engaged, in_reach and index == unit.target, -away)
+            if rank > best_rank:
+                best, best_rank = index, rank
     return best
 
 

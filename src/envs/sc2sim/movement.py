@@ -10,15 +10,16 @@ from .units import Unit, length
 
 # Bodies may overlap by this much: marines of radius 0.375 spawn and march 0.6875 apart.
 ALLOWED_OVERLAP = 0.0625
+HEAD_ON = math.radians(120)  # between the headings of two walkers
 LOOK_AHEAD = 0.5  # the gap at which a unit starts to steer round another
 
 
 @kernel
-def turn_towards(unit: Unit, dx: float, dy: float) -> bool:
-    """Turn for one loop. Returns whether the unit now faces along (dx, dy)."""
+def turn_towards(unit: Unit, dx: float, dy: float) -> None:
+    """Turn for one loop."""
     angle = _wrapped(math.atan2(dy, dx) - unit.facing)
     unit.facing = _wrapped(unit.facing + min(max(angle, -unit.turn_rate), unit.turn_rate))
-    return abs(angle) <= unit.turn_rate
+    unit.has_turned = abs(angle) <= unit.turn_rate
 
 
 @kernel
@@ -113,9 +114,12 @@ def _detour(
 
 @kernel
 def _is_obstacle(other: Unit, unit: Unit) -> bool:
+    """Units steer round anyone who stands fighting, and round friends who come head-on."""
     if not other.alive or other.layer != unit.layer:
         return False
-    return other.is_ally != unit.is_ally or other.engaged
+    if other.is_ally == unit.is_ally and other.pace > 0:
+        return abs(_wrapped(other.facing - unit.facing)) > HEAD_ON
+    return other.engaged
 
 
 @kernel

@@ -2,20 +2,15 @@
 
 import math
 from functools import cache
-from itertools import product
 
 import numpy as np
 
+from ..smac_actions import DIRECTIONS
+from .enemy import FIRST_SCAN
 from .movement import ALLOWED_OVERLAP
 from .tables import MAP_SIZE, Scenario, Squad, unit_type
 from .terrain import passable_cells
 from .units import GROUND, new_units
-
-# Offsets on a square lattice, nearest first, and then anticlockwise from the south.
-_SPIRAL = sorted(
-    product(range(-10, 11), repeat=2),
-    key=lambda step: (step[0] ** 2 + step[1] ** 2, math.atan2(step[0], -step[1]) % math.tau),
-)
 
 
 def spawn(scenario: Scenario, rng: np.random.Generator) -> np.ndarray:
@@ -24,9 +19,9 @@ def spawn(scenario: Scenario, rng: np.random.Generator) -> np.ndarray:
     start = n_agents = sum(squad.size for squad in scenario.ally_squads)
     for squad in scenario.enemy_squads:
         members = units[start : start + squad.size]
-        order = rng.permutation(squad.size)
-        members["x"], members["y"] = members["x"][order], members["y"][order]
+        members[:] = members[rng.permutation(squad.size)]
         start += squad.size
+    units["scan_in"] = rng.integers(*FIRST_SCAN, len(units))
     if scenario.goal:
         first, last = np.array(scenario.goal[0]), np.array(scenario.goal[-1])
         _order_march(units[n_agents:], first + rng.random() * (last - first), scenario.terrain)
@@ -73,22 +68,35 @@ def _place_army(
     names = [squad.type_name for squad in members]
     army = new_units([unit_type(name, is_ally) for name in names], is_ally)
     for index, (unit, squad) in enumerate(zip(army, members, strict=True)):
-        spacing = 2 * unit["radius"] - ALLOWED_OVERLAP
-        spots = ((squad.x + dx * spacing, squad.y + dy * spacing) for dx, dy in _SPIRAL)
-        unit["x"], unit["y"] = next(
-            (x, y) for x, y in spots if _has_room(unit, x, y, army[:index], terrain)
-        )
+        placed = army[:index][army["layer"][:index] == unit["layer"]]
+        spots = _spots(unit, squad, placed)
+        unit["x"], unit["y"] = next(spot for spot in spots if _fits(unit, *spot, placed, terrain))
     return army, names
 
 
-def _has_room(unit: np.void, x: float, y: float, placed: np.ndarray, terrain: str) -> bool:
+def _spots(unit: np.void, squad: Squad, placed: np.ndarray) -> list[tuple[float, float]]:
+    """The squad's point and the four sides of each unit: nearest first, then from the south."""
+
+    def rank(spot: tuple[float, float]) -> tuple[float, float]:
+        dx, dy = round(spot[0] - squad.x, 6), round(spot[1] - squad.y, 6)
+        return round(math.hypot(dx, dy), 6), math.atan2(dx, -dy) % math.tau
+
+    reaches = placed["radius"] + unit["radius"] - ALLOWED_OVERLAP
+    sides = [
+        (other["x"] + dx * reach, other["y"] + dy * reach)
+        for other, reach in zip(placed, reaches, strict=True)
+        for dx, dy in DIRECTIONS
+    ]
+    return sorted([(squad.x, squad.y), *sides], key=rank)
+
+
+def _fits(unit: np.void, x: float, y: float, placed: np.ndarray, terrain: str) -> bool:
     radius = unit["radius"]
     if not (radius <= x < MAP_SIZE - radius and radius <= y < MAP_SIZE - radius):
         return False
     rows = slice(int(y - radius), int(y + radius) + 1)
     columns = slice(int(x - radius), int(x + radius) + 1)
-    others = placed[placed["layer"] == unit["layer"]]
-    gaps = np.hypot(others["x"] - x, others["y"] - y) - others["radius"] - radius
+    gaps = np.hypot(placed["x"] - x, placed["y"] - y) - placed["radius"] - radius
     return bool(
         passable_cells(terrain)[unit["layer"], rows, columns].all()
         and (gaps >= -ALLOWED_OVERLAP - 1e-9).all()

@@ -6,6 +6,7 @@ import numpy as np
 
 from .spawning import face_opponents
 from .tables import BORDER, MAP_SIZE, Scenario, UnitType
+from .units import AIR, HEAL, NOBODY
 
 Armies = dict[str, list[dict[str, Any]]]  # "allies" and "enemies", each in index order
 
@@ -41,7 +42,27 @@ def stage(opening: np.ndarray, armies: Armies, scenario: Scenario) -> np.ndarray
     # A shield that is not full was hit just now, as far as anyone can tell.
     units["since_hurt"][units["shield"] < units["shield_max"]] = 0
     face_opponents(units)
+    _halt_arrivals(units[len(scenario.allies) :])
+    _engage(units[len(scenario.allies) :], units[: len(scenario.allies)])
     return units
+
+
+def _halt_arrivals(enemies: np.ndarray) -> None:
+    """An enemy that stands on any of its army's goals is taken to have arrived."""
+    column = enemies[:, None]
+    away = np.hypot(column["x"] - enemies["goal_x"], column["y"] - enemies["goal_y"])
+    enemies["has_goal"] &= away.min(axis=1) > enemies["radius"]
+
+
+def _engage(enemies: np.ndarray, allies: np.ndarray) -> None:
+    """An enemy with allies in reach is taken to be fighting the nearest already."""
+    column = enemies[:, None]
+    gaps = np.hypot(column["x"] - allies["x"], column["y"] - allies["y"])
+    gaps -= column["radius"] + allies["radius"]  # (enemy, ally)
+    can_hit = allies["alive"] & (column["hits_air"] | (allies["layer"] != AIR))
+    in_reach = can_hit & (gaps <= column["range"]) & (column["weapon"] != HEAL)
+    nearest = np.where(in_reach, gaps, np.inf).argmin(axis=1)
+    enemies["target"] = np.where(in_reach.any(axis=1), nearest, NOBODY)
 
 
 def _apply(record: np.void, kind: UnitType, unit: dict[str, Any], label: str) -> None:

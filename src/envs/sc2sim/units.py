@@ -42,6 +42,7 @@ UNIT = np.dtype(
         ("x", "f8"),
         ("y", "f8"),
         ("facing", "f8"),  # radians
+        ("has_turned", "?"),  # all the way to its target; it can fire from the next loop on
         ("pace", "f8"),  # the distance that it set out to cover in this loop
         ("health", "f8"),
         ("shield", "f8"),
@@ -53,11 +54,11 @@ UNIT = np.dtype(
         ("goal_x", "f8"),
         ("goal_y", "f8"),
         ("engaged", "?"),  # standing within reach of its target
-        ("since_threat", "i8"),  # loops since an ally last had a target
+        ("scan_in", "i8"),  # loops until an enemy next looks for a target
         ("provoker", "i8"),  # the ally that last hit this enemy or a friend close by
         ("since_call", "i8"),  # loops since this enemy last called for help
         # Weapon
-        ("cooldown", "f8"),  # stops at its first value of zero or less, which the next shot keeps
+        ("cooldown", "f8"),  # may end below zero; a shot fired at once carries that over
         ("wound_up", "i8"),  # loops spent on the attack in progress
         # The attack in flight. Every weapon's lands before it can fire again, so one is enough.
         ("hits_left", "i8"),
@@ -90,7 +91,7 @@ def new_units(types: list[UnitType], is_ally: bool) -> np.ndarray:
     units["shield"] = units["shield_max"]
     units["energy"][units["weapon"] == HEAL] = START_ENERGY
     units["target"] = units["provoker"] = NOBODY
-    units["since_hurt"] = units["since_threat"] = units["since_call"] = LONG_AGO
+    units["since_hurt"] = units["since_call"] = LONG_AGO
     return units
 
 
@@ -127,3 +128,4 @@ def set_target(unit: Unit, target: int) -> None:
     if target != unit.target:
         unit.target = target
         unit.wound_up = 0
+        unit.has_turned = False

@@ -65,6 +65,8 @@ def die(unit: Unit) -> None:
 def recover(unit: Unit) -> None:
     if unit.cooldown > 0:
         unit.cooldown -= 1
+    elif not unit.wound_up:
+        unit.cooldown = 0.0
     unit.health = min(unit.health + unit.regeneration, unit.health_max)
     if unit.since_hurt >= SHIELD_DELAY:
         unit.shield = min(unit.shield + SHIELD_RECHARGE, unit.shield_max)
