@@ -114,10 +114,10 @@ def _detour(
 
 @kernel
 def _is_obstacle(other: Unit, unit: Unit) -> bool:
-    """Units steer round anyone who stands fighting, and round friends who come head-on."""
-    if not other.alive or other.layer != unit.layer:
+    """Units steer round friends who stand fighting or come head-on. Opponents just block."""
+    if not other.alive or other.layer != unit.layer or other.is_ally != unit.is_ally:
         return False
-    if other.is_ally == unit.is_ally and other.pace > 0:
+    if other.pace > 0:
         return abs(_wrapped(other.facing - unit.facing)) > HEAD_ON
     return other.engaged
 
