@@ -19,7 +19,7 @@ class SmacArgs(BaseModel):
 
     map_name: str = "8m"
     step_mul: int = Field(8, gt=0)
-    move_amount: float = Field(2, gt=0)
+    move_amount: int | float = Field(2, gt=0)  # smac indexes a grid with it, so 2 must stay an int
     difficulty: Difficulty = "7"
     game_version: str | None = None
     seed: int | None = Field(None, ge=0, lt=2**32)
@@ -70,11 +70,9 @@ def parse_smac_args(env_args: dict[str, Any]) -> SmacArgs:
     try:
         return SmacArgs(**env_args)
     except ValidationError as error:
-        problems = (
-            f"env_args.{problem['loc'][0]}={problem['input']!r}: {problem['msg']}."
-            for problem in error.errors()
-        )
-        raise UsageError("\n".join(problems)) from None
+        reasons = {str(problem["loc"][0]): problem["msg"] for problem in error.errors()}
+        lines = (f"env_args.{key}={env_args[key]!r}: {reason}." for key, reason in reasons.items())
+        raise UsageError("\n".join(lines)) from None
 
 
 def parse_simulator_args(env_args: dict[str, Any]) -> SmacArgs:

@@ -26,7 +26,10 @@ class StarCraftEnv(MultiAgentEnv):
         os.environ["SC2PATH"] = str(game_folder())  # the only way to tell pysc2 where it is
         self._args = args
         self._record = BattleRecord()
-        self._build_game()
+        self._game = _new_game(args)
+        self._launched = False
+        self._reusable = False  # until one of this game's episodes has ended
+        self._in_episode = False
         self.n_agents = self._game.n_agents
         self.episode_limit = self._game.episode_limit
 
@@ -41,16 +44,20 @@ class StarCraftEnv(MultiAgentEnv):
             self._launched = True
             self._game.reset()
             if self._game.force_restarts == restarts:
+                self._in_episode = True
                 return self.get_obs(), {}
             self._record.restarts += 1  # it restarted under us, and its units may be stale
         raise RuntimeError(f"StarCraft II crashed in each of {RESET_ATTEMPTS} resets in a row.")
 
     def step(self, actions: Any) -> StepResult:
+        if not self._in_episode:
+            raise RuntimeError("No episode is running: call reset() first.")
         chosen = joint_action(actions, self.n_agents)
         if not self._args.heuristic_ai:
             require_available(chosen, self.get_avail_actions())
         restarts, timeouts = self._game.force_restarts, self._game.timeouts
         reward, terminated, info = self._game.step(chosen)
+        self._in_episode = not terminated
         if self._game.force_restarts != restarts:
             self._record.restarts += 1
             raise EpisodeLostError("StarCraft II stopped responding and was restarted.")
@@ -105,14 +112,16 @@ class StarCraftEnv(MultiAgentEnv):
 
     def close(self) -> None:
         self._game.close()
-
-    def _build_game(self) -> None:
-        from smac.env import StarCraft2Env
-
-        self._game = StarCraft2Env(**self._args.model_dump())
-        self._launched = False
-        self._reusable = False  # until one of its episodes has ended
+        self._reusable = self._in_episode = False
 
     def _replace_game(self) -> None:
-        self._game.close()
-        self._build_game()
+        self.close()
+        self._game = _new_game(self._args)
+        self._launched = False
+
+
+def _new_game(args: SmacArgs) -> Any:
+    """Starts no process: the first reset does."""
+    from smac.env import StarCraft2Env
+
+    return StarCraft2Env(**args.model_dump())

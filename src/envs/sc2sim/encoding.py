@@ -53,6 +53,7 @@ class Encoder:
         enemy_rows, ally_rows = layout.groups
         type_bits = len(scenario.ally_types)
         self._args = args
+        self._episode_limit = scenario.episode_limit
         self._passable = passable_cells(scenario.terrain)
         self._type_index = _type_index(scenario)
         self._format = np.zeros(1, _FORMAT)
@@ -81,8 +82,7 @@ class Encoder:
         joined_size = len(allies) * self.obs_size
         self.state_size = joined_size if args.obs_instead_of_state else self._global_size
 
-    def encode(self, units: np.ndarray, last_actions: np.ndarray, elapsed: float) -> View:
-        """`elapsed` is the share of the episode limit that has passed."""
+    def encode(self, units: np.ndarray, last_actions: np.ndarray, steps: int) -> View:
         obs = np.zeros((len(last_actions), self.obs_size), np.float32)
         state = np.zeros(self._global_size, np.float32)
         masks = np.zeros((len(last_actions), self.n_actions), np.int8)
@@ -90,9 +90,9 @@ class Encoder:
             units, self._type_index, last_actions, self._passable, self._format, obs, state, masks
         )
         if self._args.obs_timestep_number:
-            obs[:, -1] = elapsed
+            obs[:, -1] = steps / self._episode_limit
         if self._args.state_timestep_number:
-            state[-1] = elapsed
+            state[-1] = steps / self._episode_limit
         if self._args.obs_instead_of_state:
             state = obs.flatten()
         return View(obs, state, masks.tolist())

@@ -13,9 +13,9 @@ def heuristic_actions(
     targets: np.ndarray,  # (agent,): kept from step to step, and NOBODY at first
     masks: np.ndarray,  # (agent, action)
     walk_when_masked: bool,  # SMAC's `heuristic_rest`; without it, orders ignore the mask
-    actions: np.ndarray,  # (agent,): the result
-) -> None:
+) -> np.ndarray:
     n_agents = len(targets)
+    actions = targets.copy()
     for agent in range(n_agents):
         unit = units[agent]
         if targets[agent] == NOBODY or not _is_worth_it(unit, units[targets[agent]]):
@@ -27,6 +27,7 @@ def heuristic_actions(
         actions[agent] = FIRST_TARGET + target - (0 if unit.weapon == HEAL else n_agents)
         if walk_when_masked and not masks[agent, actions[agent]]:
             actions[agent] = _move_towards(unit, units[target])
+    return actions
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from zlib import crc32
 
 from numba import njit
@@ -12,11 +12,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parent
 _SOURCES = [*sorted(_PACKAGE.glob("*.py")), _PACKAGE.parent / "smac_actions.py"]
 _CHECKSUM = crc32(b"".join(source.read_bytes() for source in _SOURCES))
+# Building the wrappers through which Python could call each kernel only slows compilation.
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return cast(Function, njit(function, error_model="numpy", **_NO_WRAPPERS))
 
 
 def entry_point(function: Function) -> Function:
@@ -24,4 +26,4 @@ def entry_point(function: Function) -> Function:
     # numba notices edits to the function's own file only. The cache file is named after the
     # function, so this keeps an edit to any other file from leaving old rules in force.
     function.__qualname__ += f"_{_CHECKSUM:08x}"
-    return njit(error_model="numpy", cache=True)(function)
+    return cast(Function, njit(function, error_model="numpy", cache=True))

@@ -15,12 +15,11 @@ from .units import GROUND, new_units
 
 def spawn(scenario: Scenario, rng: np.random.Generator) -> np.ndarray:
     """Both armies in place, the enemy with its order. Enemies of a squad are numbered at random."""
-    units = _formation(scenario).copy()
-    start = n_agents = sum(squad.size for squad in scenario.ally_squads)
+    n_agents = sum(squad.size for squad in scenario.ally_squads)
+    order = list(range(n_agents))
     for squad in scenario.enemy_squads:
-        members = units[start : start + squad.size]
-        members[:] = members[rng.permutation(squad.size)]
-        start += squad.size
+        order.extend(len(order) + rng.permutation(squad.size))
+    units = _formation(scenario).take(order)
     units["scan_in"] = rng.integers(*FIRST_SCAN, len(units))
     if scenario.goal:
         first, last = np.array(scenario.goal[0]), np.array(scenario.goal[-1])
@@ -45,7 +44,7 @@ def _formation(scenario: Scenario) -> np.ndarray:
     if scenario.hunts:
         enemies["scan_range"] = math.inf
     # SMAC numbers the agents by type, then x, then y.
-    allies = allies[np.lexsort((allies["y"], allies["x"], names))]
+    allies = allies[np.lexsort((allies["y"], allies["x"], np.array(names)))]
     units = np.concatenate([allies, enemies], dtype=allies.dtype)
     face_opponents(units)
     return units

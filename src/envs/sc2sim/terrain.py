@@ -11,6 +11,7 @@ from .units import AIR, CLIFFS, GROUND, Unit, length
 
 N_CELLS = MAP_SIZE * MAP_SIZE  # cell (x, y) has the number y * MAP_SIZE + x
 _NO_ROUTE = -1
+_DIAGONAL = 181 / 128  # close to √2, and its sums are exact in float32, so that equal routes tie
 _SIGHT_STRIDE = 0.25  # between the points at which a straight line is tested
 
 
@@ -50,7 +51,7 @@ def _shorten_routes(
             for cell in sweep:
                 for dy in (-MAP_SIZE, 0, MAP_SIZE):
                     for dx in (-1, 0, 1):
-                        via = walked[goal, cell + dy + dx] + (1.4140625 if dx and dy else 1.0)
+                        via = walked[goal, cell + dy + dx] + (_DIAGONAL if dx and dy else 1.0)
                         if via < walked[goal, cell] and ground[cell + dx] and ground[cell + dy]:
                             walked[goal, cell] = via
                             routes[goal, cell] = cell + dy + dx
