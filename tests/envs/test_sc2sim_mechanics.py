@@ -194,10 +194,11 @@ def test_a_whole_army_finds_the_corridor_and_stops_at_its_goal():
     assert min(math.dist(*pair) for pair in combinations(positions, 2)) > 0.6
 
 
-def test_friends_pass_each_other_head_on():
+def test_friends_who_meet_head_on_keep_right():
     duel = Duel("3m", {0: at(5, 9), 1: at(6, 9)}, {0: at(28, 23)}).play({0: EAST, 1: WEST}, 2)
     assert duel.ally(0, "x") > 6.5
     assert duel.ally(1, "x") < 4.5
+    assert duel.ally(0, "y") < 9 < duel.ally(1, "y")
 
 
 def test_an_opponent_blocks_the_way():

@@ -11,6 +11,7 @@ from .units import Unit, length
 # Bodies may overlap by this much: marines of radius 0.375 spawn and march 0.6875 apart.
 ALLOWED_OVERLAP = 0.0625
 HEAD_ON = math.radians(120)  # between the headings of two walkers
+KEEP_RIGHT = 0.1  # radians by which the way round on the left must be shorter
 LOOK_AHEAD = 0.5  # the gap at which a unit starts to steer round another
 
 
@@ -81,7 +82,8 @@ def _steer(
     heading = math.atan2(dy, dx)
     # Counting the turn from its present facing too keeps a unit on the side it has chosen.
     lean = _wrapped(units[index].facing - heading)
-    angle = left if left + abs(left - lean) <= right + abs(right + lean) else -right
+    goes_left = left + abs(left - lean) < right + abs(right + lean) - KEEP_RIGHT
+    angle = left if goes_left else -right
     if abs(angle) > math.pi:
         return dx, dy
     return math.cos(heading + angle), math.sin(heading + angle)
