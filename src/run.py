@@ -122,7 +122,7 @@ class Training:
             self.logger.wandb.save(folder / "*", base_path=folder.parent.parent, policy="now")
 
     def _due(self, job: str, interval: int) -> bool:
-        """Whether `job` was never done, or not for `interval` steps. If so it now counts as done."""
+        """Whether `job` has not been done for `interval` steps, or ever. It then counts as done."""
         if job in self.done_at and self.runner.t_env - self.done_at[job] < interval:
             return False
         self.done_at[job] = self.runner.t_env

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 NO_TARGET = -1
+ALLY = "ally"  # the name of the group whose rows are the other agents, in order
 
 
 @dataclass(frozen=True)
@@ -56,3 +57,11 @@ class EntityLayout:
     def own_columns(self) -> tuple[int, ...]:
         taken = {column for group in self.groups for column in range(group.start, group.stop)}
         return tuple(column for column in range(self.obs_size) if column not in taken)
+
+    def identities(self, agent: int) -> list[tuple[str, int]]:
+        """Who each of `agent`'s entities is: a group's name, and an index that all agents share."""
+        return [
+            (group.name, row + (group.name == ALLY and row >= agent))
+            for group in self.groups
+            for row in range(group.count)
+        ]

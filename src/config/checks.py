@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..experiment.checkpoints import find_checkpoint
-from ..utils.errors import unknown_choice
+from ..utils.errors import UsageError, unknown_choice
 from .host_settings import HostSettings
 from .layers import Layer, merge
 
@@ -37,7 +37,12 @@ def check_config(files: list[Layer], typed: Layer, allow_new_keys: bool) -> dict
     if not allow_new_keys:
         for layer in files:
             _refuse_others(layer, read | set(files[0].values))
-        _refuse_others(typed, read)
+        _refuse_others(typed, read | set(files[0].values))
+        for key in typed.values.keys() - read:
+            alike = ", ".join(sorted(other for other in read if key in other)) or "none"
+            raise UsageError(
+                f"With {config['learner']}, nothing in this run reads {key!r}. Similar keys: {alike}."
+            )
 
     for kind in filter(None, declared):
         config |= kind.from_args(SimpleNamespace(**config)).model_dump()

@@ -97,7 +97,7 @@ def record_run(
 
 def _experiment(name: str) -> Experiment:
     # Git information is off because gathering it fails where git is not installed.
-    experiment = Experiment(name, base_dir=Path(__file__).parents[1], save_git_info=False)
+    experiment: Any = Experiment(name, base_dir=Path(__file__).parents[1], save_git_info=False)
     experiment.logger = logging.getLogger("sacred")
     return experiment
 

@@ -28,7 +28,7 @@ def unsquash(values: Tensor) -> Tensor:
 
 
 def two_hot(values: Tensor, bins: Tensor) -> Tensor:
-    """Weights on the two nearest of the rising `bins` whose mean is the value: (...) -> (..., C)."""
+    """Weights on the two nearest rising `bins`, whose mean is the value: (...) -> (..., C)."""
     values = values.clamp(bins[0], bins[-1]).unsqueeze(-1)
     above = torch.searchsorted(bins, values.contiguous()).clamp(1, len(bins) - 1)
     below = above - 1

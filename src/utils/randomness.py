@@ -26,12 +26,20 @@ def seeded_initialisation(seed: int, purpose: str) -> Iterator[None]:
         yield
 
 
+def quantile_index(weights: Tensor, uniform: Tensor) -> Tensor:
+    """Where the running sum of `weights` (..., C) passes each share in `uniform` (..., count).
+
+    Shares lie in [0, 1), and an index of weight zero is never returned unless all weights are.
+    """
+    running = weights.cumsum(-1)
+    thresholds = (uniform * running[..., -1:]).clamp(min=1e-30).contiguous()
+    return torch.searchsorted(running, thresholds).clamp(max=weights.shape[-1] - 1)
+
+
 def sample_index(weights: Tensor, generator: torch.Generator, count: int = 1) -> Tensor:
     """Draw `count` indices in proportion to `weights`: (..., C) -> (..., count).
 
-    Inverting the running sum takes one random number a draw, where `torch.multinomial` takes C.
-    The threshold lies in (0, total], so an index of weight zero is never drawn.
+    This takes one random number a draw, where `torch.multinomial` takes C.
     """
-    running = weights.cumsum(-1)
     uniform = torch.rand((*weights.shape[:-1], count), generator=generator, device=weights.device)
-    return torch.searchsorted(running, (1 - uniform) * running[..., -1:])
+    return quantile_index(weights, uniform)

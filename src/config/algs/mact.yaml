@@ -1,5 +1,5 @@
 name: mact # names the results folder
-banner: This is MACT sized to learn in minutes on a CPU. It is not the published setting.
+banner: MACT sized to learn in minutes on a CPU, not the published setting. # printed first
 learner: mact_learner # Algorithm 1
 mac: mact_mac # the tokenizer and the actor
 runner: episode # one environment, in this process
@@ -16,14 +16,14 @@ learner_log_interval: 1000 # steps between points of the losses
 replay_capacity: 250000 # steps kept
 warmup_steps: 400 # steps collected before the first round
 train_interval: 200 # steps between rounds
-tokenizer_updates: 5 # minibatches per round
-world_model_updates: 25 # minibatches per round
-policy_updates: 3 # batches of imagined rollouts per round
+tokenizer_updates: 4 # minibatches per round
+world_model_updates: 30 # minibatches per round
+policy_updates: 6 # batches of imagined rollouts per round
 
 # Tokenizer
 tokenizer: vq # from the tokenizer registry
 piece_width: 4 # observation columns per token
-codebook_size: 128 # words per codebook
+codebook_size: 64 # words per codebook
 tokenizer_width: 16 # hidden width of encoder and decoder
 codebook_decay: 0.98 # of the codes' moving average, per update
 commitment_coef: 0.25 # pull of the encoder towards its code
@@ -33,15 +33,17 @@ tokenizer_grad_clip: 10 # largest gradient norm
 
 # World model
 world_model: transformer # from the world model registry
-token_width: 32 # width of a token's embedding
-transformer_width: 96 # width of h and e
-transformer_layers: 2 # depth
+token_width: 24 # width of a token's embedding
+transformer_width: 64 # width of h and e
+transformer_layers: 1 # depth
 transformer_heads: 2 # attention heads
 perceiver_heads: 4 # attention heads per agent's query
 use_ce_for_reward: True # two-hot rewards; False regresses symlog rewards with SmoothL1
-token_coef: 4 # weight of the mean token loss; reward, discount and availability have 1
-world_model_batch_size: 16 # segments per minibatch, each of max(horizon, K_cpc) steps
-world_model_lr: 0.002 # learning rate
+couple: True
+context_steps: 2 # real steps that the model reads before it imagines
+token_coef: 8 # weight of the mean token loss; reward, discount and availability have 1
+world_model_batch_size: 12 # segments per minibatch, each of max(context_steps + horizon, K_cpc) steps
+world_model_lr: 0.003 # learning rate
 world_model_grad_clip: 10 # largest gradient norm
 weight_decay: 0.01 # AdamW's, on the world model
 
@@ -54,7 +56,7 @@ cpc_mode: per_agent # per_agent, or team to pool agents before predicting
 action_agg: mean # how team mode pools: mean, sum or max
 detach_keys: False # keep the loss's gradient out of the positives' Perceiver pass
 cpc_width: 32 # width of the projections
-cpc_candidates: 128 # most keys that a query is compared with
+cpc_candidates: 64 # most keys that a query is compared with
 
 # Policy
 actor_input: obs # the agent's own observations, through the tokenizer
@@ -63,12 +65,14 @@ policy_width: 64 # width of actor and critic
 entity_width: 32 # width of their per-entity features
 horizon: 8 # imagined steps per rollout
 n_rollouts: 128 # rollouts per batch
-td_lambda: 0.9 # of the λ-return
-ppo_epochs: 2 # passes over each batch
+td_lambda: 0.7 # of the λ-return
+ppo_epochs: 1 # passes over each batch
 ppo_minibatches: 2 # minibatches per pass
 eps_clip: 0.2 # PPO's clipping range
-entropy_coef: 0.03 # weight of the entropy bonus
+entropy_target: 0.3 # the entropy bonus adapts to hold this share of the largest entropy
+entropy_coef: 0.02 # its least weight; with a target of 0, its constant weight
 use_ce_for_value: True # two-hot values; False regresses symlog values
-actor_lr: 0.001 # learning rate
+actor_lr: 0.0007 # learning rate
 critic_lr: 0.002 # learning rate
+actor_averaging: 0.95 # tests play the actor's moving average: its decay per batch of rollouts
 policy_grad_clip: 1 # largest gradient norm, of actor and of critic

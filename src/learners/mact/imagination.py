@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 
 from ...modules.agents.mact_actor import MACTActor, stack_frames
-from ...modules.world_models.interface import Tokenizer, WorldModel
+from ...modules.world_models.interface import Segments, Tokenizer, WorldModel
 from ...utils.randomness import sample_index
-from .replay import Starts
 
 
 class Rollouts(NamedTuple):
@@ -26,18 +25,21 @@ def imagine(
     world_model: WorldModel,
     tokenizer: Tokenizer,
     actor: MACTActor,
-    starts: Starts,
+    past: Segments,
     horizon: int,
     generator: torch.Generator,
     autocast: AbstractContextManager[Any],
 ) -> Rollouts:
-    """Only the world model runs under `autocast`: PPO's ratios need the actor in full precision."""
-    n_rollouts, n_stacked = starts.frames.shape[:2]
-    history = tokenizer.encode(starts.frames)
-    frames = list(tokenizer.decode(history).unbind(1))
-    tokens, avail_actions = history[:, -1], starts.avail_actions
+    """Go on from the end of `past`, which is long enough for the actor's and the model's memory.
+
+    Only the world model runs under `autocast`: PPO's ratios need the actor in full precision.
+    """
+    n_stacked, history = actor.n_stacked, tokenizer.encode(past.obs)
+    frames = list(tokenizer.decode(history[:, -n_stacked:]).unbind(1))
+    tokens, avail_actions = history[:, -1], past.avail_actions[:, -1]
+    context = slice(past.actions.shape[1] - world_model.context_steps, past.actions.shape[1])
     with autocast:
-        memory = world_model.start(n_rollouts)
+        memory = world_model.start(history[:, context], past.actions[:, context])
 
     steps = []
     for _ in range(horizon):

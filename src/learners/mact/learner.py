@@ -136,8 +136,9 @@ class MACTLearner:
         return losses.stats
 
     def update_world_model(self) -> dict[str, Tensor]:
-        segments = self.replay.sample_segments(
+        segments = self.replay.sample(
             self.settings.world_model_batch_size,
+            self.world_model.context_steps,
             self.world_model.segment_length,
             self.generators["replay"],
         )
@@ -148,19 +149,20 @@ class MACTLearner:
 
     def update_policy(self) -> dict[str, Tensor]:
         settings = self.settings
-        starts = self.replay.sample_starts(
-            settings.n_rollouts, settings.stacked_observations, self.generators["replay"]
-        )
+        n_past = max(self.world_model.context_steps, settings.stacked_observations - 1)
+        past = self.replay.sample(settings.n_rollouts, n_past, n_past, self.generators["replay"])
         rollouts = imagine(
             self.world_model,
             self.mac.tokenizer,
             self.mac.agent,
-            starts,
+            past,
             settings.horizon,
             self.generators["imagination"],
             self.autocast,
         )
-        return self.ppo.update(rollouts, self.generators["minibatches"])
+        stats = self.ppo.update(rollouts, self.generators["minibatches"])
+        self.mac.update_test_agent()
+        return stats
 
     def cuda(self) -> None:
         """Nothing to move: every part was built on `args.device`."""
@@ -185,6 +187,7 @@ class MACTLearner:
         return {
             "world_model": self.world_model,
             "critic": self.ppo.critic,
+            "entropy_bonus": self.ppo.entropy_bonus,
             "tokenizer_opt": self.tokenizer_optimiser,
             "world_model_opt": self.world_model_optimiser,
             "agent_opt": self.ppo.actor_optimiser,

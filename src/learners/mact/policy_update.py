@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 from ...modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
 from ...modules.critics.team_critic import TeamCritic
@@ -21,6 +21,7 @@ class PPOSettings(PolicyNetworkSettings):
     ppo_minibatches: PositiveInt
     eps_clip: PositiveFloat
     entropy_coef: NonNegativeFloat
+    entropy_target: Fraction
     actor_lr: PositiveFloat
     critic_lr: PositiveFloat
     policy_grad_clip: PositiveFloat
@@ -37,9 +38,30 @@ def clipped_surrogate(log_ratios: Tensor, advantages: Tensor, clip: float) -> Te
     return torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
 
 
+class EntropyBonus(nn.Module):
+    """A weight that rises while the policy's entropy is under its target and falls while over.
+
+    The target is a share of the largest entropy that the available actions allow. The weight never
+    falls below `floor`, so with a target of zero it is a constant.
+    """
+
+    weight: Tensor
+
+    def __init__(self, floor: float, target: float) -> None:
+        super().__init__()
+        self.floor, self.target = floor, target
+        self.register_buffer("weight", torch.tensor(floor))
+
+    def forward(self, entropy: Tensor, largest: Tensor) -> Tensor:
+        shortfall = self.target - entropy.detach() / largest.clamp(min=1e-8)
+        self.weight = (self.weight * (0.1 * shortfall).exp()).clamp(self.floor, max(self.floor, 1))
+        return self.weight * entropy
+
+
 class PPO:
     def __init__(self, actor: MACTActor, critic: TeamCritic, settings: PPOSettings) -> None:
         self.actor, self.critic, self.settings = actor, critic, settings
+        self.entropy_bonus = EntropyBonus(settings.entropy_coef, settings.entropy_target)
         self.actor_optimiser = Optimiser(actor, settings.actor_lr, settings.policy_grad_clip)
         self.critic_optimiser = Optimiser(critic, settings.critic_lr, settings.policy_grad_clip)
 
@@ -71,11 +93,17 @@ class PPO:
         log_ratios = log_probs.gather(-1, rollouts.actions[..., None])[..., 0] - rollouts.log_probs
         surrogate = clipped_surrogate(log_ratios, advantages[..., None], self.settings.eps_clip)
         # An agent with one action, such as a dead one, has no choice to learn from.
-        weights = weights[..., None] * (rollouts.avail_actions.sum(-1) > 1)
+        n_choices = rollouts.avail_actions.sum(-1)
+        weights = weights[..., None] * (n_choices > 1)
         entropy = masked_mean(-(log_probs.exp() * log_probs).sum(-1), weights)
         loss = -masked_mean(surrogate, weights)
-        self.actor_optimiser.step(loss - self.settings.entropy_coef * entropy)
-        return {"pg_loss": loss.detach(), "policy_entropy": entropy.detach()}
+        bonus = self.entropy_bonus(entropy, masked_mean(n_choices.log(), weights))
+        self.actor_optimiser.step(loss - bonus)
+        return {
+            "pg_loss": loss,
+            "policy_entropy": entropy,
+            "entropy_weight": self.entropy_bonus.weight,
+        }
 
     def _update_critic(
         self, rollouts: Rollouts, returns: Tensor, weights: Tensor

@@ -1,6 +1,6 @@
 """Sequence replay: a ring of time steps from which stretches of episodes are drawn."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,13 +8,6 @@ from torch import Tensor
 from ...components.entity_layout import EntityLayout
 from ...components.episode_buffer import EpisodeBatch
 from ...modules.world_models.interface import Segments
-
-
-class Starts(NamedTuple):
-    """Real moments from which rollouts are imagined."""
-
-    frames: Tensor  # (B, S, N, O), oldest first; zeros before the episode began
-    avail_actions: Tensor  # (B, N, A) bool
 
 
 class SequenceReplay:
@@ -65,27 +58,27 @@ class SequenceReplay:
         obs = self.slots["obs"][: len(self)].flatten(0, 1)
         return obs[torch.randint(len(obs), (count,), generator=generator, device=self.device)]
 
-    def sample_segments(self, count: int, length: int, generator: torch.Generator) -> Segments:
-        first = self._sample_steps(count, generator)
-        offsets = torch.arange(length + 1, device=self.device)
-        steps_left = self.slots["steps_left"][first % self.capacity]
-        places = (first + torch.minimum(offsets, steps_left)) % self.capacity
-        return Segments(
-            obs=self.slots["obs"][places],
-            avail_actions=self.slots["avail_actions"][places],
-            actions=self.slots["actions"][places[:, :-1]],
-            rewards=self.slots["rewards"][places[:, :-1]],
-            continues=self.slots["continues"][places[:, :-1]],
-            valid=offsets[:-1] < steps_left,
-        )
+    def sample(self, count: int, before: int, length: int, generator: torch.Generator) -> Segments:
+        """Segments of `length` steps that begin `before` steps ahead of a uniformly drawn one.
 
-    def sample_starts(self, count: int, n_stacked: int, generator: torch.Generator) -> Starts:
-        last = self._sample_steps(count, generator)
-        ages = torch.arange(n_stacked - 1, -1, -1, device=self.device)
-        still_held = last - (self.slots_written - len(self))
-        known = ages <= torch.minimum(self.slots["steps_before"][last % self.capacity], still_held)
-        frames = self.slots["obs"][(last - ages * known) % self.capacity] * known[..., None, None]
-        return Starts(frames, self.slots["avail_actions"][last[:, 0] % self.capacity])
+        Whatever lies outside the drawn step's episode, or is no longer held, is zero.
+        """
+        drawn = self._sample_steps(count, generator)
+        still_held = drawn - (self.slots_written - len(self))
+        earliest = -torch.minimum(self.slots["steps_before"][drawn % self.capacity], still_held)
+        final = self.slots["steps_left"][drawn % self.capacity]
+        offsets = torch.arange(-before, length + 1 - before, device=self.device)
+        places = (drawn + offsets.clamp(earliest, final)) % self.capacity  # (B, T + 1)
+        seen = ((earliest <= offsets) & (offsets <= final))[..., None, None]
+        valid = ((earliest <= offsets) & (offsets < final))[:, :-1]
+        return Segments(
+            obs=self.slots["obs"][places] * seen,
+            avail_actions=self.slots["avail_actions"][places] * seen,
+            actions=self.slots["actions"][places[:, :-1]] * valid[..., None],
+            rewards=self.slots["rewards"][places[:, :-1]] * valid,
+            continues=self.slots["continues"][places[:, :-1]] * valid,
+            valid=valid,
+        )
 
     def _sample_steps(self, count: int, generator: torch.Generator) -> Tensor:
         """Slots in which an action was taken, counted from the first ever written: (count, 1)."""

@@ -1,5 +1,6 @@
 """Action-conditioned contrastive prediction: equations 5 and 6."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import torch
@@ -7,10 +8,13 @@ import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from ...utils.maths import masked_mean
 from ...utils.settings import Fraction, Settings
 
-AGGREGATORS = {"mean": torch.mean, "sum": torch.sum, "max": torch.amax}
+AGGREGATORS: dict[str, Callable[..., Tensor]] = {
+    "mean": torch.mean,
+    "sum": torch.sum,
+    "max": torch.amax,
+}
 
 
 class CPCSettings(Settings):
@@ -33,38 +37,66 @@ def offset_weights(n_offsets: int, decay: float) -> list[float]:
 def info_nce(
     queries: Tensor, keys: Tensor, valid: Tensor, candidates: int
 ) -> tuple[Tensor, Tensor]:
-    """The loss and accuracy of picking key q for query q: (Q, Z), (Q, Z), (Q,) bool -> scalars.
+    """The loss and the accuracy of picking key q for query q, at each offset.
 
-    Invalid pairs are neither queries nor negatives. The pairs are dealt into groups of at most
-    `candidates` and compared within their group, which keeps the cost linear in Q.
+    `queries` and `keys` are (offsets, Q, Z) and `valid` is (offsets, Q). Invalid pairs are neither
+    queries nor negatives. The pairs are dealt into groups of at most `candidates` and compared
+    within their group, which keeps the cost linear in Q.
     """
-    n_groups = -(-len(valid) // candidates)
+    n_groups = -(-valid.shape[1] // candidates)
 
-    def deal(rows: Tensor) -> Tensor:
-        padded = F.pad(rows, (0, 0, 0, -len(rows) % n_groups))
-        return padded.unflatten(0, (-1, n_groups)).transpose(0, 1)
+    def deal(pairs: Tensor) -> Tensor:
+        padded = F.pad(pairs, (0, 0, 0, -pairs.shape[1] % n_groups))
+        return padded.unflatten(1, (-1, n_groups)).transpose(1, 2)
 
-    dealt_valid = deal(valid[:, None])  # (groups, pairs, 1)
-    logits = (deal(queries) @ deal(keys).mT).float() - 1e9 * ~dealt_valid.mT
-    losses = -logits.log_softmax(-1).diagonal(dim1=1, dim2=2)
-    correct = logits.diagonal(dim1=1, dim2=2) >= logits.detach().amax(-1)
-    return masked_mean(losses, dealt_valid[..., 0]), masked_mean(correct, dealt_valid[..., 0])
+    counted = deal(valid[..., None])[..., 0]  # (offsets, groups, pairs)
+    logits = (deal(queries) @ deal(keys).mT).float() - 1e9 * ~counted[..., None, :]
+    log_probs = logits.log_softmax(-1)
+    of_own_key = log_probs.diagonal(dim1=-2, dim2=-1)
+    correct = of_own_key >= log_probs.detach().amax(-1)
+    shares = counted / counted.sum((1, 2), keepdim=True).clamp(min=1)
+    return -(of_own_key * shares).sum((1, 2)), (correct * shares).sum((1, 2))
+
+
+def look_ahead(series: Tensor, n_offsets: int) -> Tensor:
+    """(B, T, N, C) -> (offsets, B, T, N, C): entry k holds step t + k, or zeros past the end."""
+    padded = F.pad(series, (0, 0, 0, 0, 0, n_offsets - 1))
+    return torch.stack([padded[:, k : k + series.shape[1]] for k in range(n_offsets)])
+
+
+class OffsetProjections(nn.Module):
+    """A separate two-layer network for each offset, run as one batch."""
+
+    def __init__(self, n_offsets: int, n_inputs: int, width: int) -> None:
+        super().__init__()
+        self.hidden = nn.Parameter(torch.randn(n_offsets, n_inputs, width) / (3 * n_inputs) ** 0.5)
+        self.output = nn.Parameter(torch.randn(n_offsets, width, width) / (3 * width) ** 0.5)
+        self.hidden_bias = nn.Parameter(torch.zeros(n_offsets, 1, width))
+        self.output_bias = nn.Parameter(torch.zeros(n_offsets, 1, width))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """(offsets, B, T, N, C) -> (offsets, B * T * N, Z)"""
+        hidden = F.elu(torch.baddbmm(self.hidden_bias, inputs.flatten(1, 3), self.hidden))
+        return torch.baddbmm(self.output_bias, hidden, self.output)
 
 
 class ActionConditionedCPC(nn.Module):
     """Predicts an agent's Perceiver context k steps on, from its state and its next k actions."""
 
+    weights: Tensor  # (offsets,)
+    window_masks: Tensor  # (offsets, offsets * A): offset k sees the first k actions
+
     def __init__(self, settings: CPCSettings, width: int, n_actions: int) -> None:
         super().__init__()
-        self.settings, self.n_actions = settings, n_actions
-
-        def projector(n_inputs: int) -> nn.Module:
-            size = settings.cpc_width
-            return nn.Sequential(nn.Linear(n_inputs, size), nn.ELU(), nn.Linear(size, size))
-
-        offsets = range(settings.K_cpc)
-        self.predictors = nn.ModuleList(projector(2 * width + k * n_actions) for k in offsets)
-        self.projectors = nn.ModuleList(projector(width) for _ in offsets)
+        self.settings, self.n_actions, n_offsets = settings, n_actions, settings.K_cpc
+        weights = torch.tensor(offset_weights(n_offsets, settings.lambda_cpc))
+        self.register_buffer("weights", weights, persistent=False)
+        masks = torch.ones(n_offsets, n_offsets).tril(-1).repeat_interleave(n_actions, 1)
+        self.register_buffer("window_masks", masks, persistent=False)
+        self.predictors = OffsetProjections(
+            n_offsets, 2 * width + masks.shape[1], settings.cpc_width
+        )
+        self.projectors = OffsetProjections(n_offsets, width, settings.cpc_width)
 
     def forward(
         self, hidden: Tensor, context: Tensor, positives: Tensor, actions: Tensor, alive: Tensor
@@ -74,7 +106,7 @@ class ActionConditionedCPC(nn.Module):
         `hidden` is h, `context` e and `positives` the e of augmented observations, all
         (B, T, N, D). `actions` and `alive` are (B, T, N); padding is not alive.
         """
-        settings, length = self.settings, hidden.shape[1]
+        settings, n_offsets = self.settings, self.settings.K_cpc
         actions = F.one_hot(actions, self.n_actions).to(hidden.dtype)
         if settings.cpc_mode == "team":
             aggregate = AGGREGATORS[settings.action_agg]
@@ -85,16 +117,13 @@ class ActionConditionedCPC(nn.Module):
         if settings.detach_keys:
             positives = positives.detach()
 
-        loss = accuracy = hidden.new_zeros(())
-        conditions = torch.cat([hidden, context], -1)  # gains one action with each offset
-        for k, weight in enumerate(offset_weights(settings.K_cpc, settings.lambda_cpc)):
-            if k > 0:
-                conditions = torch.cat([conditions[:, :-1], actions[:, k - 1 : -1]], -1)
-            step_loss, step_accuracy = info_nce(
-                self.predictors[k](conditions).flatten(0, 2),
-                self.projectors[k](positives[:, k:]).flatten(0, 2),
-                (alive[:, : length - k] & alive[:, k:]).flatten(),
-                settings.cpc_candidates,
-            )
-            loss, accuracy = loss + weight * step_loss, accuracy + weight * step_accuracy
-        return loss, accuracy
+        window = torch.cat(look_ahead(actions, n_offsets).unbind(), -1)
+        windows = window * self.window_masks[:, None, None, None]
+        state = torch.cat([hidden, context], -1).expand(n_offsets, -1, -1, -1, -1)
+        losses, accuracies = info_nce(
+            self.predictors(torch.cat([state, windows], -1)),
+            self.projectors(look_ahead(positives, n_offsets)),
+            (alive[..., None] & look_ahead(alive[..., None], n_offsets)).flatten(1),
+            settings.cpc_candidates,
+        )
+        return (self.weights * losses).sum(), (self.weights * accuracies).sum()

@@ -10,7 +10,7 @@ from .pieces import Pieces
 
 
 class Segments(NamedTuple):
-    """Stretches of real episodes, padded after an episode's end."""
+    """Stretches of real episodes, padded with zeros before their start and after their end."""
 
     obs: Tensor  # (B, T + 1, N, O)
     avail_actions: Tensor  # (B, T + 1, N, A) bool
@@ -59,14 +59,15 @@ class WorldModel(nn.Module, ABC):
     How many sequence positions a step takes is the model's own business: callers count in steps.
     """
 
-    segment_length: int  # the steps in a training segment; at least the imagination horizon
+    context_steps: int  # the real steps that it reads before it imagines
+    segment_length: int  # the steps in a training segment; at least context plus horizon
 
     @abstractmethod
     def losses(self, segments: Segments, generator: torch.Generator) -> Losses: ...
 
     @abstractmethod
-    def start(self, n_rollouts: int) -> Any:
-        """The memory of rollouts that have taken no step yet."""
+    def start(self, tokens: Tensor, actions: Tensor) -> Any:
+        """A rollout's memory after its real context: (B, T, N, K) and (B, T, N). T may be 0."""
 
     @abstractmethod
     def step(

@@ -1,10 +1,10 @@
 """How an observation is cut into the pieces that become tokens."""
 
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import count, groupby
 from typing import NamedTuple
 
-from ...components.entity_layout import EntityLayout
+from ...components.entity_layout import ALLY, EntityLayout
 
 OWN = -2  # the entity of a piece that describes the observer; distinct from NO_TARGET
 
@@ -50,3 +50,17 @@ class Pieces:
         """The run of pieces that uses each codebook."""
         runs = [list(run) for _, run in groupby(range(len(self)), lambda k: self.each[k].codebook)]
         return [slice(run[0], run[-1] + 1) for run in runs]
+
+    def subjects(self) -> list[list[int]]:
+        """A number below N * K for what each agent's pieces describe: (N, K).
+
+        The n-th piece about one unit has the same number whoever observes it, itself included.
+        """
+        numbers: dict[tuple[tuple[str, int], int], int] = {}
+        subjects = []
+        for agent in range(self.layout.n_agents):
+            units = dict(enumerate(self.layout.identities(agent))) | {OWN: (ALLY, agent)}
+            counters = {entity: count() for entity in units}
+            parts = [(units[piece.entity], next(counters[piece.entity])) for piece in self.each]
+            subjects.append([numbers.setdefault(part, len(numbers)) for part in parts])
+        return subjects

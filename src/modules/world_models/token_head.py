@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...utils.randomness import sample_index
+from ...utils.randomness import quantile_index
 from ..layers import mlp
 from .pieces import OWN, Pieces
 
@@ -63,16 +63,20 @@ class TokenHead(nn.Module):
         losses = F.cross_entropy(logits.flatten(0, 1), next_tokens.T.flatten(), reduction="none")
         return losses.view(-1, len(tokens)).T
 
-    def sample(
-        self, hidden: Tensor, tokens: Tensor, words: Tensor, generator: torch.Generator
-    ) -> Tensor:
-        """(B, D), (B, K) -> the next tokens, (B, K)"""
+    def sample(self, hidden: Tensor, tokens: Tensor, words: Tensor, luck: Tensor) -> Tensor:
+        """(B, D), (B, K) and uniform numbers (B, K) -> the next tokens, (B, K).
+
+        Words are ranked by size, word 0 first, so equal luck means a like word in any codebook.
+        """
+        rankings = F.pad(words[:, 1:].sum(-1).argsort(stable=True) + 1, (1, 0))  # (codebooks, V)
         context = self.context(hidden).view(*tokens.shape, -1)
         next_tokens, drawn = torch.empty_like(tokens), torch.zeros_like(context)
-        for block in self.blocks:
+        for block, ranking in zip(self.blocks, rankings, strict=True):
             earlier = self.parents[block] @ drawn
             logits = self._logits(context[:, block], tokens[:, block], earlier, words, block)
-            next_tokens[:, block] = sample_index(logits.softmax(-1), generator).squeeze(-1).T
+            weights = logits.gather(-1, ranking.expand_as(logits)).softmax(-1)
+            ranks = quantile_index(weights, luck[:, block].T[..., None])
+            next_tokens[:, block] = ranking[ranks[..., 0].T]
             drawn[:, block] = self.vocabulary(next_tokens[:, block], words, block)
         return next_tokens
 

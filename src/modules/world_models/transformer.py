@@ -33,13 +33,14 @@ class Block(nn.Module):
         """
         projected = self.query_key_value(self.attention_norm(inputs))
         projected = projected.unflatten(-1, (3, self.n_heads, -1)).permute(2, 0, 3, 1, 4)
+        queries, keys, values = projected
         if cached is None:
-            attended = F.scaled_dot_product_attention(*projected, is_causal=self.causal)
+            attended = F.scaled_dot_product_attention(queries, keys, values, is_causal=self.causal)
         else:
             n_new, n_all = inputs.shape[1], cached.shape[-2]
             cached[..., -n_new:, :] = projected[1:]
             visible = inputs.new_ones((n_new, n_all), dtype=torch.bool).tril(n_all - n_new)
-            attended = F.scaled_dot_product_attention(projected[0], *cached, attn_mask=visible)
+            attended = F.scaled_dot_product_attention(queries, cached[0], cached[1], visible)
         inputs = inputs + self.attention_output(attended.transpose(1, 2).flatten(2))
         return inputs + self.feed_forward(inputs)
 
@@ -55,9 +56,7 @@ class CausalTransformer(nn.Module):
     def empty_cache(self, n_sequences: int) -> KeyValueCache:
         n_positions, width = self.positions.shape
         shape = (len(self.blocks), 2, n_sequences, self.n_heads, n_positions, width // self.n_heads)
-        device = self.positions.device.type
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else None
-        return KeyValueCache(self.positions.new_empty(shape, dtype=dtype))
+        return KeyValueCache(self.positions.new_empty(shape))
 
     def forward(self, inputs: Tensor, cache: KeyValueCache | None = None) -> Tensor:
         """(sequences, positions, D) -> the same. With a cache, the inputs follow those in it."""

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import torch
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, PositiveInt, ValidationInfo, field_validator
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationInfo, field_validator
 from torch import Tensor, nn
 
 from ...utils.maths import masked_mean, squash
@@ -17,7 +17,9 @@ from .transformer import CausalTransformer, KeyValueCache
 
 
 class WorldModelSettings(CPCSettings):
+    context_steps: NonNegativeInt
     horizon: PositiveInt
+    couple: bool
     token_width: PositiveInt
     transformer_heads: PositiveInt
     transformer_layers: PositiveInt
@@ -42,6 +44,7 @@ class TransformerWorldModel(WorldModel):
 
     settings_type = WorldModelSettings
     targeted: Tensor  # (N, A, K): 1 where the agent's action aims at the token's entity
+    subjects: Tensor  # (N, K): equal where tokens describe the same part of the same unit
 
     def __init__(self, tokenizer: Tokenizer, args: SimpleNamespace) -> None:
         super().__init__()
@@ -51,17 +54,19 @@ class TransformerWorldModel(WorldModel):
         object.__setattr__(self, "tokenizer", tokenizer)
         pieces, layout = tokenizer.pieces, tokenizer.pieces.layout
         width, token_width = settings.transformer_width, settings.token_width
-        self.segment_length = max(settings.horizon, settings.K_cpc)
+        self.context_steps = settings.context_steps
+        self.segment_length = max(settings.context_steps + settings.horizon, settings.K_cpc)
 
         entity = torch.tensor([piece.entity for piece in pieces.each])
         targeted = torch.tensor(layout.action_targets)[..., None] == entity
         self.register_buffer("targeted", targeted.float(), persistent=False)
+        self.register_buffer("subjects", torch.tensor(pieces.subjects()), persistent=False)
         self.vocabulary = Vocabulary(pieces, tokenizer.words.shape[1], token_width)
-        self.action_embedding = nn.Embedding(layout.n_actions, token_width)
-        self.perceiver = Perceiver(
-            layout.n_agents, len(pieces) + 1, token_width, width, settings.perceiver_heads
-        )
-        self.merge_slots = nn.Linear((len(pieces) + 1) * token_width, width)
+        self.merge_tokens = nn.Linear((len(pieces) + 1) * token_width, width)
+        self.action_embedding = nn.Embedding(layout.n_actions, width)
+        nn.init.normal_(self.action_embedding.weight, std=0.5)
+        self.step_encoder = nn.Sequential(nn.LayerNorm(width), mlp(width, width, width))
+        self.perceiver = Perceiver(layout.n_agents, 1, width, settings.perceiver_heads)
         self.transformer = CausalTransformer(
             width, settings.transformer_layers, settings.transformer_heads, self.segment_length
         )
@@ -73,30 +78,38 @@ class TransformerWorldModel(WorldModel):
         self.discount_head = nn.Linear(width, 1)
         self.avail_head = mlp(width + layout.obs_size, token_width, layout.n_actions)
         self.avail_shortcut = nn.Linear(layout.obs_size, layout.n_actions)
+        nn.init.zeros_(self.avail_shortcut.weight)
+        nn.init.zeros_(self.avail_shortcut.bias)
         self.cpc = (
             ActionConditionedCPC(settings, width, layout.n_actions) if settings.cpc_coef else None
         )
 
     def embed(self, tokens: Tensor, actions: Tensor) -> Tensor:
-        """(B, T, N, K), (B, T, N) -> (B, T, N, K + 1, G). An action carries its target along."""
+        """(B, T, N, K), (B, T, N) -> (B, T, N, D). An action carries its target's tokens along."""
         embedded = self.vocabulary(tokens, self.tokenizer.words)
         agents = torch.arange(actions.shape[-1], device=actions.device)
-        target = self.targeted[agents, actions].unsqueeze(-2) @ embedded
-        return torch.cat([embedded, self.action_embedding(actions).unsqueeze(-2) + target], -2)
+        target = (self.targeted[agents, actions, :, None] * embedded).sum(-2)
+        merged = self.merge_tokens(torch.cat([embedded.flatten(-2), target], -1))
+        merged = merged + self.action_embedding(actions)
+        return merged + self.step_encoder(merged)
+
+    def perceive(self, steps: Tensor) -> Tensor:
+        """e from all agents' embedded steps: (B, T, N, D) -> the same."""
+        return self.perceiver(steps.unsqueeze(-2))
 
     def summarise(
-        self, slots: Tensor, context: Tensor, cache: KeyValueCache | None = None
+        self, steps: Tensor, context: Tensor, cache: KeyValueCache | None = None
     ) -> Tensor:
-        """h from each agent's own slots (B, T, N, K + 1, G) and e (B, T, N, D): (B, T, N, D)."""
-        inputs = (self.merge_slots(slots.flatten(-2)) + context).transpose(1, 2)
+        """h from each agent's own embedded steps and its e. All three are (B, T, N, D)."""
+        inputs = (steps + context).transpose(1, 2)
         return self.transformer(inputs.flatten(0, 1), cache).view_as(inputs).transpose(1, 2)
 
     def losses(self, segments: Segments, generator: torch.Generator) -> Losses:
         tokens = self.tokenizer.encode(segments.obs)
         now, following = tokens[:, :-1], tokens[:, 1:]
-        slots = self.embed(now, segments.actions)
-        context = self.perceiver(slots)
-        hidden = self.summarise(slots, context).contiguous()
+        steps = self.embed(now, segments.actions)
+        context = self.perceive(steps)
+        hidden = self.summarise(steps, context).contiguous()
         outcome = self.outcome_trunk(hidden)
 
         valid, continues = segments.valid[..., None], segments.continues[..., None]  # (B, T, 1)
@@ -131,7 +144,7 @@ class TransformerWorldModel(WorldModel):
             obs = segments.obs[:, :-1]
             noise = torch.rand(obs.shape, generator=generator, device=obs.device)
             augmented = self.tokenizer.encode(obs * (noise >= self.settings.cpc_dropout))
-            positives = self.perceiver(self.embed(augmented, segments.actions))
+            positives = self.perceive(self.embed(augmented, segments.actions))
             alive = obs.any(-1) & valid
             stats["cpc_loss"], stats["cpc_accuracy"] = self.cpc(
                 hidden, context, positives, segments.actions, alive
@@ -140,16 +153,25 @@ class TransformerWorldModel(WorldModel):
             total = total + self.settings.cpc_coef * stats["cpc_loss"]
         return Losses(total, stats)
 
-    def start(self, n_rollouts: int) -> KeyValueCache:
-        return self.transformer.empty_cache(n_rollouts * len(self.targeted))
+    def start(self, tokens: Tensor, actions: Tensor) -> KeyValueCache:
+        n_rollouts, n_steps, n_agents = actions.shape
+        memory = self.transformer.empty_cache(n_rollouts * n_agents)
+        if n_steps:
+            steps = self.embed(tokens, actions)
+            self.summarise(steps, self.perceive(steps), memory)
+        return memory
 
     def step(
         self, memory: KeyValueCache, tokens: Tensor, actions: Tensor, generator: torch.Generator
     ) -> Prediction:
-        slots = self.embed(tokens[:, None], actions[:, None])
-        hidden = self.summarise(slots, self.perceiver(slots), memory)[:, 0]  # (B, N, D)
+        steps = self.embed(tokens[:, None], actions[:, None])
+        hidden = self.summarise(steps, self.perceive(steps), memory)[:, 0]  # (B, N, D)
+        # Agents that describe the same unit share a random number, and so imagine the same fate
+        # for it. Each agent's own distribution is unchanged.
+        luck = torch.rand(tokens.shape, generator=generator, device=tokens.device)
+        luck = luck.flatten(1)[:, self.subjects] if self.settings.couple else luck
         next_tokens = self.token_head.sample(
-            hidden.flatten(0, 1), tokens.flatten(0, 1), self.tokenizer.words, generator
+            hidden.flatten(0, 1), tokens.flatten(0, 1), self.tokenizer.words, luck.flatten(0, 1)
         ).view_as(tokens)
         avail_logits = self._avail_logits(hidden, next_tokens)
         outcome = self.outcome_trunk(hidden)

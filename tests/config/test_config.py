@@ -1,0 +1,106 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from mact.config import build_config
+from mact.config.layers import FOLDER, merge
+from mact.utils.errors import UsageError
+
+MACT_YAML = (FOLDER / "algs" / "mact.yaml").read_text(encoding="utf-8")
+
+
+def test_merging_is_deep_and_changes_no_layer():
+    layers = [{"a": 1, "env_args": {"x": 1, "y": 1}}, {"a": 2, "env_args": {"y": 2}}]
+    assert merge(layers) == {"a": 2, "env_args": {"x": 1, "y": 2}}
+    assert layers[0]["env_args"] == {"x": 1, "y": 1}
+
+
+def test_later_layers_win():
+    config = build_config("mact", "sc2sim", ["test_interval=7", "env_args.map_name=8m"]).config
+    assert config["gamma"] == 0.99  # the defaults'
+    assert config["test_nepisode"] == 100  # the environment's
+    assert config["t_max"] == 50_000  # the algorithm's, over the environment's
+    assert config["test_interval"] == 7
+    assert (config["env_args"]["map_name"], config["env_args"]["step_mul"]) == ("8m", 8)
+
+
+def test_sizes_that_follow_batch_size_run():
+    config = build_config("mact", "sc2sim", ["batch_size_run=8"]).config
+    assert (config["buffer_size"], config["batch_size"], config["test_nepisode"]) == (8, 8, 96)
+
+
+def test_values_are_stored_as_they_were_meant():
+    config = build_config("mact", "sc2sim", ["t_max=5e4", "use_cuda=false", "label=7"]).config
+    assert repr([config[key] for key in ("t_max", "use_cuda", "label")]) == "[50000, False, '7']"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it_gives_the_same_config(tmp_path, encoding):
+    path = tmp_path / "my algorithm.yaml"
+    text = MACT_YAML.replace("weight_decay: 0.01", "weight_decay: 1e-2")
+    path.write_text(text, encoding=encoding, newline="\r\n")
+    assert build_config(str(path), "sc2sim") == build_config("mact", "sc2sim")
+
+
+def test_without_the_game_sc2_is_exactly_the_simulator_and_says_so(no_game):
+    fallback, direct = build_config("mact", "sc2"), build_config("mact", "sc2sim")
+    assert fallback.config == direct.config
+    assert (fallback.config["env"], fallback.config["simulator_version"]) == ("sc2sim", 1)
+    assert "not installed" in fallback.notices[0]
+    assert fallback.notices[1:] == direct.notices
+
+
+@pytest.mark.parametrize(
+    ("update", "message"),
+    [
+        ("k_cpc=3", "Unknown key 'k_cpc' after 'with'. Nearest valid choices: K_cpc"),
+        ("lr=0.1", "nothing in this run reads 'lr'.*actor_lr"),
+        ("env_args.mapname=3m", "mapname.*map_name"),
+        ("env_args.map_name=3mm", "3mm.*3m"),
+        ("learner=mact", "Unknown learner 'mact'.*mact_learner"),
+        ("tokenizer=vqvae", "Unknown tokenizer.*vq"),
+        ("runner=paralel", "Unknown runner.*parallel"),
+        ("K_cpc=0", "K_cpc=0: .*greater than 0"),
+        ("transformer_width=33", "multiple of transformer_heads"),
+        ("buffer_size=32", "equal to batch_size_run"),
+        ("common_reward=False", "common_reward=False"),
+        ("evaluate=True", "needs a checkpoint_path"),
+        ("checkpoint_path=nowhere", "not a folder"),
+        ("t_max.x=1", "t_max="),
+        ("t_max", "KEY=VALUE"),
+    ],
+)
+def test_mistakes_are_named(update, message):
+    with pytest.raises(UsageError, match=message):
+        build_config("mact", "sc2sim", [update])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (MACT_YAML + "horizn: 3\n", "Unknown key 'horizn' in .*mine.yaml.*horizon"),
+        (MACT_YAML.replace("\nhorizon:", "\n#"), "lacks the key 'horizon'"),
+        ("name: [", "Cannot read .*mine.yaml"),
+        ("", "key: value"),
+    ],
+    ids=["typo", "missing", "broken", "empty"],
+)
+def test_mistakes_in_a_file_are_named(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text, encoding="utf-8")
+    with pytest.raises(UsageError, match=message):
+        build_config(str(tmp_path / "mine.yaml"), "sc2sim")
+
+
+def test_a_learner_that_declares_nothing_may_have_any_key_in_its_file(greedy):
+    assert build_config(greedy, "sc2sim", ["epsilon_start=0.5"]).config["epsilon_start"] == 0.5
+    with pytest.raises(UsageError, match="epsilon_start"):
+        build_config(greedy, "sc2sim", ["epsilon_strat=0.5"])
+    assert build_config(greedy, "sc2sim", ["new=1"], allow_new_keys=True).config["new"] == 1
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.rglob("*.yaml")), ids=lambda path: path.name)
+def test_every_shipped_value_is_explained(path: Path):
+    for line in path.read_text(encoding="utf-8").splitlines():
+        entry = yaml.safe_load(line)
+        assert entry is None or " # " in line or line == "env_args:", line

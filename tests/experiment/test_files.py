@@ -1,0 +1,42 @@
+import pytest
+import torch
+
+from mact.experiment.checkpoints import find_checkpoint
+from mact.experiment.folders import sacred_folder
+from mact.utils.errors import UsageError
+from mact.utils.state import load_files, save_files
+
+
+@pytest.fixture
+def models(tmp_path):
+    for name in ("90", "1000", "2000.partial"):
+        (tmp_path / name).mkdir()
+        save_files({"agent": torch.nn.Linear(2, 2)}, tmp_path / name)
+    (tmp_path / "3000").mkdir()
+    return tmp_path
+
+
+@pytest.mark.parametrize(("load_step", "found"), [(0, "1000"), (400, "90"), (9000, "1000")])
+def test_the_nearest_whole_checkpoint_is_found(models, load_step, found):
+    assert find_checkpoint(str(models), load_step) == models / found
+
+
+def test_naming_a_step_folder_gets_advice(models):
+    with pytest.raises(UsageError, match="load_step=90"):
+        find_checkpoint(str(models / "90"), 0)
+
+
+def test_a_checkpoint_that_cannot_be_used_says_why(models):
+    with pytest.raises(UsageError, match=r"another map or network size.*weight"):
+        load_files({"agent": torch.nn.Linear(3, 2)}, models / "90")
+    with pytest.raises(UsageError, match=r"lacks.*critic\.th"):
+        load_files({"critic": torch.nn.Linear(2, 2)}, models / "90")
+    path = models / "90" / "agent.th"
+    path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(UsageError, match="damaged"):
+        load_files({"agent": torch.nn.Linear(2, 2)}, models / "90")
+
+
+def test_names_cannot_leave_the_results_folder():
+    config = {"local_results_path": "out", "name": "..", "env_args": {"key": "lbf:a/b c"}}
+    assert sacred_folder(config).parts == ("out", "sacred", "__", "lbf_a_b_c")

@@ -1,0 +1,186 @@
+import logging
+from copy import deepcopy
+
+import pytest
+import torch
+from support import DoorTask, generator, make_args, make_training, randomise
+from torch.testing import assert_close
+
+from mact.envs.sc2sim.tables import map_names
+from mact.learners.mact.imagination import imagine
+from mact.learners.mact.learner import MACTLearner
+from mact.modules import world_models
+from mact.modules.world_models import tokenizer
+from mact.modules.world_models.interface import Segments
+from mact.utils.errors import UsageError
+from mact.utils.logging import Logger
+
+LOGGED = {
+    *("tokenizer_loss", "token_loss", "reward_loss", "discount_loss", "avail_loss", "cpc_loss"),
+    *("cpc_accuracy", "cpc_tokens_changed", "codebook_use", "policy_entropy", "imagined_return"),
+    *("tokenizer_seconds", "world_model_seconds", "policy_seconds"),
+}
+
+
+def train_one_round(*updates, **files):
+    training = make_training("warmup_steps=0", "train_interval=1000", *updates, **files)
+    training.iterate()
+    return training
+
+
+def same_weights(module, other):
+    return all(map(torch.equal, module.state_dict().values(), other.state_dict().values()))
+
+
+def imagine_from(learner, starts, horizon):
+    mac = learner.mac
+    return imagine(
+        learner.world_model,
+        mac.tokenizer,
+        mac.agent,
+        starts,
+        horizon,
+        generator(),
+        learner.autocast,
+    )
+
+
+@pytest.mark.parametrize("map_name", map_names())
+def test_it_trains_on_every_map(map_name):
+    logger = train_one_round(f"env_args.map_name={map_name}", "test_batch_size=1").logger
+    assert all(torch.tensor(logger.latest(key)).isfinite() for key in LOGGED)
+
+
+@pytest.mark.parametrize(
+    "switch",
+    [
+        "precision=bfloat16",
+        "use_ce_for_value=False",
+        "stacked_observations=5",
+        "stacked_observations=1",
+        "horizon=1",
+        "context_steps=0",
+        "env_args.obs_last_action=True",
+        "env_args.obs_timestep_number=True",
+    ],
+)
+def test_a_switch_changes_what_is_learnt(switch):
+    plain, switched = (
+        train_one_round(*extra).logger.latest("critic_loss") for extra in ([], [switch])
+    )
+    assert switched != plain
+    assert torch.tensor(switched).isfinite()
+
+
+def test_rounds_follow_the_steps_collected_however_they_arrive(door):
+    for at_once in (1, 10):
+        schedule = ("warmup_steps=12", "train_interval=9", f"batch_size_run={at_once}")
+        training = make_training(*schedule, "learner_log_interval=0", env=door)
+        for _ in range(10 // at_once):
+            training.iterate()
+        assert len(training.logger.stats["token_loss"]) == 3  # at steps 12, 21 and 30
+
+
+def test_a_policy_update_changes_only_actor_and_critic():
+    learner = train_one_round().learner
+    parts = (learner.world_model, learner.mac.tokenizer, learner.mac.agent, learner.ppo.critic)
+    before = deepcopy(parts)
+    learner.world_model.zero_grad()
+    learner.update_policy()
+    assert list(map(same_weights, parts, before)) == [True, True, False, False]
+    assert all(parameter.grad is None for parameter in learner.world_model.parameters())
+
+
+def test_the_global_state_is_never_read():
+    trained = []
+    for poisoned in (False, True):
+        training = make_training("warmup_steps=0")
+        batch = training.runner.run()
+        if poisoned:
+            batch["state"].fill_(torch.nan)
+        training.learner.train(batch, 0, 0)
+        trained.append(training.mac.agent)
+    assert same_weights(*trained)
+
+
+def test_imagination_takes_only_available_actions_and_records_what_the_actor_saw():
+    learner = train_one_round().learner
+    actor = randomise(learner.mac.agent)
+    rollouts = imagine_from(learner, learner.replay.sample(200, 2, 2, generator()), horizon=4)
+    assert not rollouts.avail_actions[:, 1:].all()
+    assert rollouts.avail_actions.gather(-1, rollouts.actions[..., None]).all()
+    log_probs = actor(rollouts.frames[:, :-1], rollouts.avail_actions)
+    assert_close(log_probs.gather(-1, rollouts.actions[..., None])[..., 0], rollouts.log_probs)
+
+
+def test_tests_play_the_averaged_actor():
+    training = train_one_round("actor_averaging=0.75")
+    mac, before = training.mac, deepcopy(training.mac.test_agent.action_logits.bias)
+    training.learner.update_policy()
+    expected = 0.75 * before + 0.25 * mac.agent.action_logits.bias
+    assert_close(mac.test_agent.action_logits.bias, expected)
+    batch = training.runner.batch
+    assert not torch.equal(mac.forward(batch, 0, test_mode=True), mac.forward(batch, 0))
+
+
+def test_known_dynamics_are_imagined_truly_and_solved(door):
+    sizes = ["transformer_width=32", "token_width=16", "codebook_size=32", "policy_width=64"]
+    batches = ["world_model_batch_size=32", "n_rollouts=64", "horizon=3", "cpc_coef=0"]
+    one_round = ["tokenizer_updates=100", "world_model_updates=500", "policy_updates=80"]
+    data = ["batch_size_run=300", "warmup_steps=900", "test_nepisode=300"]
+    training = make_training(*sizes, *batches, *one_round, *data, "codebook_decay=0.5", env=door)
+    untrained = deepcopy(training.mac.agent.state_dict())
+    training.iterate()
+    training.test()
+    assert training.logger.latest("test_return_mean") == DoorTask.BEST_RETURN
+
+    learner = training.learner
+    learner.mac.agent.load_state_dict(untrained)  # so that it tries everything
+    past = learner.replay.sample(600, 2, 2, generator())
+    first_steps = Segments(*(field[~past.valid.any(1)] for field in past))
+    rollouts = imagine_from(learner, first_steps, horizon=3)
+    cues = rollouts.frames[:, :-1, :, -1, 0].round()
+    true_rewards = (rollouts.actions == cues).sum(-1).float()
+    true_rewards[:, 2] += 5 * (rollouts.actions[:, 0] == 2).sum(-1)
+    assert true_rewards.max() >= 10 > true_rewards[:, 2].min()
+    assert (rollouts.rewards - true_rewards).abs().mean() < 0.1
+    assert_close(rollouts.continuations.mean(0), torch.tensor([1.0, 1, 0]), atol=0.02, rtol=0)
+
+
+def test_tokenizer_and_world_model_can_be_swapped(monkeypatch):
+    class MyTokenizer(tokenizer.VQTokenizer):
+        pass
+
+    class MyModel(world_models.TransformerWorldModel):
+        def step(self, *arguments):
+            return super().step(*arguments)._replace(reward=torch.full((4,), 1000.0))
+
+    monkeypatch.setitem(tokenizer.REGISTRY, "mine", MyTokenizer)
+    monkeypatch.setitem(world_models.REGISTRY, "mine", MyModel)
+    training = train_one_round("tokenizer=mine", "world_model=mine")
+    assert isinstance(training.mac.tokenizer, MyTokenizer)
+    assert training.logger.latest("imagined_return") >= 1000
+
+
+@pytest.mark.parametrize("key", ["buffer_size", "batch_size", "updates_per_iteration"])
+def test_the_learner_itself_refuses_sizes_that_would_drop_or_double_episodes(key):
+    args = make_args()
+    setattr(args, key, 2)
+    with pytest.raises(UsageError, match=f"{key}=2"):
+        MACTLearner(None, {}, Logger(logging.getLogger()), args)
+
+
+def test_updates_stay_on_their_device_and_never_wait_for_it(monkeypatch):
+    """Meta tensors have no values, so reading one, or mixing one with a CPU tensor, raises."""
+    learner = train_one_round().learner
+    for network in (learner.world_model, learner.ppo.critic, learner.ppo.entropy_bonus):
+        network.to("meta")
+    for network in learner.mac.networks().values():
+        network.to("meta")
+    learner.replay.device = "meta"
+    learner.replay.slots = {name: held.to("meta") for name, held in learner.replay.slots.items()}
+    monkeypatch.setattr(type(learner.tokenizer_optimiser), "step", lambda _, loss: loss.backward())
+    cpu_autocast = torch.autocast
+    monkeypatch.setattr(torch, "autocast", lambda _, enabled: cpu_autocast("cpu", enabled=enabled))
+    for update in (learner.update_tokenizer, learner.update_world_model, learner.update_policy):
+        assert all(value.is_meta for value in update().values())

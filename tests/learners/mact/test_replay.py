@@ -1,0 +1,53 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support import generator
+
+from mact.components.entity_layout import EntityLayout
+from mact.components.episode_buffer import EpisodeBatch
+from mact.learners.mact.replay import SequenceReplay
+from mact.run import build_scheme
+
+SCHEME = build_scheme({"state_shape": 1, "obs_shape": 1, "n_actions": 2}, common_reward=True)
+
+
+def episode(number, length, terminated=True):
+    """Step t of it sees and earns 100 * number + t."""
+    batch = EpisodeBatch(SCHEME, {"agents": 1}, 1, 12)
+    marks = 100.0 * number + torch.arange(length + 1)
+    batch.update({"obs": marks, "reward": marks}, ts=slice(length + 1))
+    batch.update({"terminated": terminated}, ts=length - 1)
+    return batch
+
+
+def replay_of(lengths, capacity):
+    replay = SequenceReplay(capacity, EntityLayout.flat(1, 1, 2), "cpu")
+    for number, length in enumerate(lengths, 1):
+        replay.add(episode(number, length))
+    return replay
+
+
+@given(st.lists(st.integers(1, 11), min_size=1, max_size=6), st.integers(2, 40))
+def test_segments_surround_every_held_step_and_are_zero_outside_its_episode(lengths, capacity):
+    slots = [100 * n + t for n, length in enumerate(lengths, 1) for t in range(length + 1)]
+    held = set(slots[-capacity:])
+    steps = {slot for slot in held if slot + 1 in held}
+    segments = replay_of(lengths, capacity).sample(1000, before=2, length=5, generator=generator())
+    assert set(segments.rewards[:, 2].tolist()) == steps
+    for row, drawn in enumerate(segments.rewards[:50, 2].tolist()):
+        around = [drawn + offset for offset in range(-2, 4)]
+        assert segments.obs[row].flatten().tolist() == [slot * (slot in held) for slot in around]
+        assert segments.valid[row].tolist() == [slot in steps for slot in around[:-1]]
+        assert segments.rewards[row].tolist() == [slot * (slot in steps) for slot in around[:-1]]
+        assert segments.continues[row].tolist() == [{s, s + 1} <= steps for s in around[:-1]]
+
+
+@pytest.mark.parametrize("terminated", [True, False])
+def test_episodes_are_copied_and_a_time_out_continues(terminated):
+    replay, batch = replay_of([], 10), episode(1, 1, terminated)
+    replay.add(batch)
+    batch["obs"].zero_()
+    segments = replay.sample(1, 0, 1, generator())
+    assert segments.obs.flatten().tolist() == [100, 101]
+    assert segments.continues.item() != terminated

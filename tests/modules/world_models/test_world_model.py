@@ -1,0 +1,169 @@
+import pytest
+import torch
+from support import SMALL_LAYOUT, generator, make_args, randomise
+from torch.testing import assert_close
+
+from mact.modules.world_models.interface import Segments
+from mact.modules.world_models.tokenizer import VQTokenizer
+from mact.modules.world_models.world_model import TransformerWorldModel
+
+B, T, N = 2, 4, 3
+
+
+def make_model(*updates):
+    args = make_args("piece_width=2", *updates)
+    tokenizer = VQTokenizer(SMALL_LAYOUT, args)
+    tokenizer.losses(torch.rand(200, 13), generator())
+    return randomise(TransformerWorldModel(tokenizer, args))
+
+
+def make_segments():
+    valid = torch.tensor([[True] * 4, [True, True, False, False]])
+    return Segments(
+        obs=torch.rand(B, T + 1, N, 13),
+        avail_actions=torch.rand(B, T + 1, N, 4) > 0.5,
+        actions=torch.randint(4, (B, T, N)),
+        rewards=torch.rand(B, T),
+        continues=valid.clone(),
+        valid=valid,
+    )
+
+
+def random_steps():
+    return torch.randint(16, (B, T, N, 8)), torch.randint(4, (B, T, N))
+
+
+def hidden_states(model, tokens, actions, context=None):
+    steps = model.embed(tokens, actions)
+    return model.summarise(steps, model.perceive(steps) if context is None else context)
+
+
+def test_the_future_never_changes_the_past():
+    model, (tokens, actions) = make_model(), random_steps()
+    before = hidden_states(model, tokens, actions)
+    tokens[:, 2:], actions[:, 2:] = (part[:, 2:] for part in random_steps())
+    after = hidden_states(model, tokens, actions)
+    assert torch.equal(after[:, :2], before[:, :2])
+    assert not torch.allclose(after[:, 2], before[:, 2])
+
+
+def test_agents_meet_only_in_the_perceiver():
+    model, (tokens, actions) = make_model(), random_steps()
+    context = model.perceive(model.embed(tokens, actions))
+    before = hidden_states(model, tokens, actions)[:, :, 0]
+    tokens[:, :, 1:], actions[:, :, 1:] = (part[:, :, 1:] for part in random_steps())
+    assert torch.equal(hidden_states(model, tokens, actions, context)[:, :, 0], before)
+    assert not torch.allclose(hidden_states(model, tokens, actions)[:, :, 0], before, atol=1e-4)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("n_real", [0, 2])
+def test_a_cached_rollout_is_the_one_that_recomputing_everything_gives(n_real):
+    model, (tokens, actions) = make_model(), random_steps()
+    memory, history = model.start(tokens[:, :n_real], actions[:, :n_real]), tokens[:, : n_real + 1]
+    for t in range(n_real, T):
+        prediction = model.step(memory, history[:, -1], actions[:, t], generator(t))
+        hidden = hidden_states(model, history, actions[:, : t + 1])[:, -1]
+        luck = torch.rand(B, N * 8, generator=generator(t))[:, model.subjects].flatten(0, 1)
+        expected = model.token_head.sample(
+            hidden.flatten(0, 1), history[:, -1].flatten(0, 1), model.tokenizer.words, luck
+        )
+        assert torch.equal(prediction.tokens.flatten(0, 1), expected)
+        assert_close(prediction.reward, model.reward_head(model.outcome_trunk(hidden)).mean(-1))
+        history = torch.cat([history, prediction.tokens[:, None]], 1)
+
+
+def test_a_token_depends_on_earlier_tokens_of_the_agent_and_of_its_own_entity():
+    model, hidden = make_model(), torch.randn(1, 16)
+    tokens, following = torch.randint(1, 15, (2, 1, 8))
+
+    def losses_moved_by(piece):
+        changed = following.clone()
+        changed[0, piece] += 1
+        before, after = (
+            model.token_head.loss(hidden, tokens, targets, model.tokenizer.words)[0]
+            for targets in (following, changed)
+        )
+        return (before != after).nonzero().flatten().tolist()
+
+    assert losses_moved_by(1) == [1, 2, 3, 4, 5, 6, 7]
+    assert losses_moved_by(3) == [3, 5]
+    assert losses_moved_by(5) == [5]
+
+
+@torch.no_grad()
+def test_tokens_are_drawn_from_the_distribution_that_is_trained():
+    model = make_model("codebook_size=3")
+    head, words, count = model.token_head, 0.1 * model.tokenizer.words, 20_000
+    hidden, tokens = torch.randn(1, 16).expand(count, -1), torch.ones(count, 8, dtype=torch.long)
+    drawn, times = head.sample(hidden, tokens, words, torch.rand(count, 8)).unique(
+        dim=0, return_counts=True
+    )
+    likelihoods = (
+        -head.loss(hidden[: len(drawn)], tokens[: len(drawn)], drawn, words).sum(1)
+    ).exp()
+    assert len(drawn) > 20
+    assert_close(times / count, likelihoods, atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize("two_hot", [True, False])
+def test_padding_never_changes_a_loss(two_hot):
+    model, segments = make_model(f"use_ce_for_reward={two_hot}"), make_segments()
+    before = model.losses(segments, generator())
+    other = make_segments()
+    segments.obs[1, 3:], segments.avail_actions[1, 3:] = (
+        other.obs[1, 3:],
+        other.avail_actions[1, 3:],
+    )
+    segments.actions[1, 2:], segments.rewards[1, 2:] = other.actions[1, 2:], 99
+    segments.continues[1, 2:] = True
+    assert model.losses(segments, generator()) == before
+    segments.rewards[1, 1] = 99
+    assert model.losses(segments, generator()).total != before.total
+
+
+def test_the_total_is_the_weighted_sum_and_trains_every_weight_but_the_tokenizer():
+    model = make_model("token_coef=2", "cpc_coef=3")
+    total, stats = model.losses(make_segments(), generator())
+    plain = stats["reward_loss"] + stats["discount_loss"] + stats["avail_loss"]
+    assert_close(total, 2 * stats["token_loss"] + 3 * stats["cpc_loss"] + plain)
+    model.tokenizer.zero_grad()
+    total.backward()
+    assert all(parameter.grad is not None for parameter in model.parameters())
+    assert all(parameter.grad is None for parameter in model.tokenizer.parameters())
+
+
+def test_cpc_can_be_turned_off():
+    model = make_model("cpc_coef=0")
+    assert "cpc_loss" not in model.losses(make_segments(), generator()).stats
+    assert not any("cpc" in name for name in model.state_dict())
+
+
+@pytest.mark.parametrize(("dropout", "share"), [(0, 0), (1, 1)])
+def test_the_share_of_tokens_that_augmentation_changes_is_reported(dropout, share):
+    stats = make_model(f"cpc_dropout={dropout}").losses(make_segments(), generator()).stats
+    assert stats["cpc_tokens_changed"] == share
+
+
+def test_segments_cover_the_longer_of_a_rollout_and_the_cpc_window():
+    assert make_model("horizon=3", "K_cpc=7").segment_length == 7
+    assert make_model("horizon=9", "context_steps=2", "K_cpc=7").segment_length == 11
+
+
+@torch.no_grad()
+def test_one_action_stays_available_when_the_head_denies_them_all():
+    model, (tokens, actions) = make_model(), random_steps()
+    model.avail_head[-1].bias.fill_(-1000)
+    prediction = model.step(
+        model.start(tokens[:, :1], actions[:, :1]), tokens[:, 1], actions[:, 1], generator()
+    )
+    assert (prediction.avail_actions.sum(-1) == 1).all()
+
+
+def test_bfloat16_agrees_with_float32():
+    model, segments = make_model(), make_segments()
+    exact = model.losses(segments, generator()).total
+    with torch.autocast("cpu", torch.bfloat16):
+        rough = model.losses(segments, generator()).total
+    assert rough != exact
+    assert_close(rough, exact, rtol=0.02, atol=0)

@@ -1,0 +1,95 @@
+import multiprocessing
+
+import pytest
+import torch
+from support import make_training
+
+from mact.envs.multiagentenv import EpisodeLostError
+
+
+@pytest.fixture
+def runner_for(greedy, door):
+    made = []
+
+    def make(*updates, env=door):
+        made.append(make_training(*updates, alg=greedy, env=env).runner)
+        return made[-1]
+
+    yield make
+    for runner in made:
+        runner.close_env()
+    assert not multiprocessing.active_children()
+
+
+def test_an_episode_fills_one_slot_more_than_its_steps(runner_for):
+    runner = runner_for("batch_size_run=5", "env_args.map_name=3m", env="sc2sim")
+    batch = runner.run()
+    lengths = batch["filled"].sum((1, 2)) - 1
+    assert len(set(lengths.tolist())) > 1
+    assert runner.t_env == lengths.sum()
+    assert batch["terminated"].nonzero()[:, 1].tolist() == (lengths - 1).tolist()
+    assert torch.equal(
+        batch["avail_actions"].gather(3, batch["actions"]).amin(2), batch["filled"].int()
+    )
+    assert torch.equal(batch["actions_onehot"].sum(3).amin(2), batch["filled"][..., 0].float())
+    assert runner.logger.latest("ep_length_mean") == lengths.sum().item() / 5
+    assert runner.logger.latest("return_mean") == pytest.approx(batch["reward"].sum().item() / 5)
+    assert runner.logger.latest("epsilon") == 1
+
+
+def test_a_slot_holds_the_reward_that_followed_its_observation_and_action(runner_for):
+    batch = runner_for("batch_size_run=20").run()
+    matches = (batch["actions"][:, :2, :, 0] == batch["obs"][:, :2, :, 0]).sum(-1)
+    assert torch.equal(batch["reward"][:, :2, 0], matches.float())
+
+
+def test_a_time_out_that_the_environment_marks_is_not_terminal(runner_for):
+    assert not runner_for("env_args.fault=time-out").run()["terminated"].any()
+
+
+def test_individual_rewards_are_stored_and_logged_per_agent(runner_for):
+    runner = runner_for("common_reward=False", "batch_size_run=8")
+    rewards = runner.run()["reward"]
+    assert rewards.shape == (8, 4, 2)
+    assert runner.logger.latest("agent_1_return_mean") == rewards[..., 1].sum() / 8
+    assert runner.logger.latest("total_return_mean") == rewards.sum() / 8
+
+
+def test_a_test_plays_exactly_its_episodes_and_counts_no_steps(runner_for):
+    runner = runner_for("test_nepisode=7", "test_batch_size=3")
+    batches = [runner.run(test_mode=True) for _ in range(3)]
+    assert [batch.batch_size for batch in batches] == [3, 3, 1]
+    mean = sum(batch["reward"].sum().item() for batch in batches) / 7
+    assert runner.logger.stats["test_return_mean"] == [(0, pytest.approx(mean))]
+
+
+def test_workers_play_the_same_episodes_as_this_process(runner_for):
+    settings = ("batch_size_run=2", "env_args.map_name=3m")
+    local, parallel = (
+        runner_for(*settings, f"runner={k}", env="sc2sim") for k in ("episode", "parallel")
+    )
+    for _ in range(2):
+        expected = local.run()
+        assert all(torch.equal(held, expected[key]) for key, held in parallel.run().fields())
+    assert parallel.state_dict() == local.state_dict()
+
+
+@pytest.mark.parametrize("kind", ["episode", "parallel"])
+def test_an_episode_lost_to_a_restart_is_dropped(runner_for, kind):
+    runner = runner_for("env_args.fault=restart", f"runner={kind}")
+    assert runner.run()["obs"][0, :, 0, 2].tolist() == [0, 1, 2, 3]
+    assert runner.t_env == 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault", "error", "message"),
+    [
+        ("episode", "always restart", EpisodeLostError, None),
+        ("episode", "endless", RuntimeError, "past its episode_limit"),
+        ("parallel", "raise", ValueError, "the task broke"),
+        ("parallel", "die", RuntimeError, "worker process died"),
+    ],
+)
+def test_a_broken_environment_is_an_error_and_never_a_hang(runner_for, kind, fault, error, message):
+    with pytest.raises(error, match=message):
+        runner_for(f"env_args.fault={fault}", f"runner={kind}").run()

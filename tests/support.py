@@ -1,0 +1,167 @@
+"""Small tasks, a small MACT and an EPyMARL-style learner for the tests to share."""
+
+import logging
+import os
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+
+from mact.components.entity_layout import NO_TARGET, EntityGroup, EntityLayout
+from mact.config import build_config
+from mact.envs.multiagentenv import EpisodeLostError, MultiAgentEnv
+from mact.run import Training
+from mact.utils.logging import Logger
+
+TINY_MACT = [
+    "warmup_steps=40",
+    "train_interval=60",
+    "tokenizer_updates=2",
+    "world_model_updates=2",
+    "policy_updates=1",
+    "codebook_size=16",
+    "token_width=8",
+    "transformer_width=16",
+    "policy_width=16",
+    "entity_width=8",
+    "cpc_width=8",
+    "world_model_batch_size=4",
+    "n_rollouts=4",
+    "horizon=4",
+    "K_cpc=3",
+    "replay_capacity=2000",
+    "test_nepisode=4",
+    "learner_log_interval=1",
+    "precision=float32",
+    "use_cuda=False",
+]
+
+# Columns: 2 own, 2 enemies of 3, 2 allies of 2, 1 own. Actions 2 and 3 aim at the enemies.
+SMALL_LAYOUT = EntityLayout(
+    obs_size=13,
+    groups=(
+        EntityGroup("enemy", 2, 2, ("dx", "dy", "health")),
+        EntityGroup("ally", 8, 2, ("dx", "dy")),
+    ),
+    action_targets=((NO_TARGET, NO_TARGET, 0, 1),) * 3,
+)
+
+
+def make_args(*updates, alg="mact", env="sc2sim"):
+    words = ["seed=1", *(TINY_MACT if alg == "mact" else ()), *updates]
+    return SimpleNamespace(**build_config(alg, env, words).config, device="cpu")
+
+
+def make_training(*updates, **files):
+    return Training(make_args(*updates, **files), Logger(logging.getLogger("test")))
+
+
+def generator(seed=0):
+    return torch.Generator().manual_seed(seed)
+
+
+def randomise(module):
+    """Layers that start at zero would make independence tests pass for the wrong reason."""
+    with torch.no_grad():
+        for parameter in module.parameters():
+            parameter.add_(0.1 * torch.randn_like(parameter))
+    return module
+
+
+def curves(logger):
+    return {key: points for key, points in logger.stats.items() if not key.endswith("_seconds")}
+
+
+class DoorTask(MultiAgentEnv):
+    """Two agents each see a cue, 0 or 1, drawn anew at every step, and a clock.
+
+    Action 0 or 1 pays 1 if it equals the agent's cue. Action 2 pays nothing, but at the first
+    step it opens the agent's door, which pays 5 at the third and last. Action 3 is unavailable.
+    """
+
+    n_agents, episode_limit = 2, 3
+    BEST_RETURN = 14
+
+    def __init__(self, seed, common_reward=True, reward_scalarisation="sum", fault=None):
+        self.random, self.common_reward = np.random.default_rng(seed), common_reward
+        self.fault, self.steps_ever = fault, 0
+
+    def reset(self, seed=None, options=None):
+        self.t, self.doors, self.cues = 0, np.zeros(2), self.random.integers(2, size=2)
+        return self.get_obs(), {}
+
+    def step(self, actions):
+        self.steps_ever += 1
+        if (self.steps_ever == 2 and self.fault == "restart") or self.fault == "always restart":
+            raise EpisodeLostError
+        if self.fault == "raise":
+            raise ValueError("the task broke")
+        if self.fault == "die":
+            os._exit(1)
+        assert max(actions) < 3
+        rewards = (np.asarray(actions) == self.cues) + 5 * self.doors * (self.t == 2)
+        self.doors += (np.asarray(actions) == 2) * (self.t == 0)
+        self.t, self.cues = self.t + 1, self.random.integers(2, size=2)
+        ended = self.t == 3 and self.fault != "endless"
+        info = {"doors": self.doors.sum(), "episode_limit": ended and self.fault == "time-out"}
+        return self.get_obs(), rewards.sum() if self.common_reward else rewards, ended, False, info
+
+    def get_obs(self):
+        return list(np.stack([self.cues, 1 - self.cues, [self.t] * 2, self.doors], 1, dtype=float))
+
+    def get_obs_size(self):
+        return 4
+
+    def get_state(self):
+        return np.concatenate(self.get_obs())
+
+    def get_state_size(self):
+        return 8
+
+    def get_avail_actions(self):
+        return [[1, 1, 1, 0]] * 2
+
+    def get_total_actions(self):
+        return 4
+
+
+class GreedyLearner:
+    """Regresses Q-values on the immediate reward, using only what EPyMARL gives a learner."""
+
+    def __init__(self, mac, scheme, logger, args):
+        self.mac, self.logger, self.calls, self.tests = mac, logger, [], []
+        self.optimiser = torch.optim.Adam(mac.parameters(), args.lr)
+
+    def train(self, batch, t_env, episode_num):
+        self.calls.append((batch.batch_size, t_env, episode_num))
+        self.mac.init_hidden(batch.batch_size)
+        values = torch.stack([self.mac.forward(batch, t) for t in range(batch.max_seq_length)], 1)
+        errors = values.gather(3, batch["actions"])[:, :-1, :, 0] - batch["reward"][:, :-1]
+        self.optimiser.zero_grad()
+        errors.square().mean().backward()
+        self.optimiser.step()
+
+    def observe_test(self, batch, t_env):
+        self.tests.append((batch.batch_size, t_env))
+
+    def save_models(self, path):
+        self.mac.save_models(path)
+
+    def load_models(self, path):
+        self.mac.load_models(path)
+
+
+GREEDY_YAML = """
+name: greedy
+learner: greedy_learner
+agent_output_type: q
+action_selector: epsilon_greedy
+epsilon_start: 1.0
+epsilon_finish: 0.1
+epsilon_anneal_time: 300
+evaluation_epsilon: 0.0
+use_rnn: True
+mask_before_softmax: False
+use_cuda: False
+batch_size: 4
+"""

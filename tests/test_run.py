@@ -1,0 +1,75 @@
+import io
+
+import pytest
+import torch
+from support import curves, make_training
+
+from mact.experiment.progress import Progress
+
+
+@pytest.fixture
+def train(tmp_path):
+    def run(*updates, **files):
+        training = make_training(f"local_results_path={tmp_path}", *updates, **files)
+        training.args.unique_token = f"run{len(list(tmp_path.glob('models/*')))}"
+        training.train(Progress())
+        return training
+
+    return run
+
+
+def test_the_loop_keeps_epymarls_cadence_and_ends_with_a_test_and_a_checkpoint(train, greedy, door):
+    cadence = ("t_max=20", "test_interval=12", "save_model=True", "save_model_interval=12")
+    sizes = ("batch_size_run=2", "updates_per_iteration=2", "test_nepisode=5")
+    training = train(*cadence, *sizes, alg=greedy, env=door)
+    assert training.learner.calls == [(4, t, t // 3 - 2) for t in (12, 12, 18, 18, 24, 24)]
+    assert training.learner.tests == [(4, 6), (4, 18), (4, 24)]
+    assert {path.name for path in training.models_folder.iterdir()} == {"6", "18", "24"}
+
+
+def test_a_learner_in_epymarls_style_learns_here(train, greedy, door):
+    training = train("t_max=900", "lr=0.01", "use_rnn=False", alg=greedy, env=door)
+    assert training.logger.latest("test_return_mean") >= 6  # every cue answered; chance is 3.1
+
+
+def test_a_seed_fixes_the_run_and_testing_never_disturbs_it(train):
+    def training_curves(*updates):
+        logged = curves(train("t_max=200", "runner_log_interval=1", *updates).logger)
+        return {key: points for key, points in logged.items() if not key.startswith("test_")}
+
+    plain = training_curves()
+    assert len(plain["token_loss"]) > 1
+    assert training_curves("test_interval=1", "test_nepisode=3", "test_greedy=False") == plain
+    assert training_curves("seed=2") != plain
+
+
+def test_a_state_dict_holds_everything_that_the_rest_of_the_run_depends_on():
+    def go_on(training):
+        for _ in range(6):
+            training.iterate()
+        training.test()
+
+    original, restored = (
+        make_training(f"seed={seed}", "runner_log_interval=90") for seed in (1, 2)
+    )
+    go_on(original)
+    saved = io.BytesIO()
+    torch.save(original.state_dict(), saved)
+    restored.load_state_dict(torch.load(io.BytesIO(saved.getvalue()), weights_only=True))
+    rounds_so_far = len(original.logger.stats["token_loss"])
+    go_on(original)
+    go_on(restored)
+    assert 0 < rounds_so_far < len(original.logger.stats["token_loss"])
+    assert curves(restored.logger) == curves(original.logger)
+
+
+def test_a_checkpoint_restores_weights_moments_and_step_but_not_learning_rates(train):
+    first = train("t_max=100")
+    second = make_training(f"checkpoint_path={first.models_folder}", "seed=2", "actor_lr=0.5")
+    assert second.runner.t_env == first.runner.t_env
+    for name in ("world_model", "critic", "agent_opt", "world_model_opt"):
+        saved, loaded = (training.learner.state_dict()[name] for training in (first, second))
+        torch.testing.assert_close(loaded, saved, rtol=0, atol=0)
+    for name, network in second.mac.networks().items():
+        torch.testing.assert_close(network.state_dict(), first.mac.networks()[name].state_dict())
+    assert second.learner.ppo.actor_optimiser.adam.param_groups[0]["lr"] == 0.5
