@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .. import envs
+from ..utils.errors import UsageError
 from .checks import check_config
 from .layers import Layer, merge, read_defaults, read_file, read_updates, shipped_names
 
@@ -32,6 +33,8 @@ def build_config(
         fallback = Layer(typed.source, merge([typed.values, {"env": usable_env}]))
         config = check_config(files, fallback, allow_new_keys)
     if version := envs.rules_version(usable_env):
+        if config["render"] or config["save_replay"]:
+            raise UsageError("The simulator cannot render or save_replay: only the game can.")
         config["simulator_version"] = version
         notices.append(
             f"Its figures are the simulator's (rules version {version}), not the game's."

@@ -1,6 +1,5 @@
 """Checks on the merged config, made before anything starts or any folder exists."""
 
-from collections.abc import Iterable
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -35,14 +34,7 @@ def check_config(files: list[Layer], typed: Layer, allow_new_keys: bool) -> dict
     if not all(declared):
         read |= {key for layer in files for key in layer.values}
     if not allow_new_keys:
-        for layer in files:
-            _refuse_others(layer, read | set(files[0].values))
-        _refuse_others(typed, read | set(files[0].values))
-        for key in typed.values.keys() - read:
-            alike = ", ".join(sorted(other for other in read if key in other)) or "none"
-            raise UsageError(
-                f"With {config['learner']}, nothing in this run reads {key!r}. Similar keys: {alike}."
-            )
+        _check_keys(files, typed, read)
 
     for kind in filter(None, declared):
         config |= kind.from_args(SimpleNamespace(**config)).model_dump()
@@ -63,7 +55,15 @@ def _choose(config: dict[str, Any], choices: dict[str, str]) -> list[Any]:
     return chosen
 
 
-def _refuse_others(layer: Layer, known: Iterable[str]) -> None:
-    for key in layer.values:
-        if key not in known:
-            raise unknown_choice("key", key, known, layer.source)
+def _check_keys(files: list[Layer], typed: Layer, read: set[str]) -> None:
+    """Files may carry the defaults' keys unread, as EPyMARL's do; a typed key must do something."""
+    known = read | files[0].values.keys()
+    for layer in (*files, typed):
+        for key in layer.values:
+            if key not in known:
+                raise unknown_choice("key", key, known, layer.source)
+    for key in typed.values:
+        if key not in read:
+            alike = ", ".join(sorted(other for other in read if key in other))
+            advice = f" Similar keys: {alike}." if alike else ""
+            raise UsageError(f"The chosen learner and controller never read {key!r}.{advice}")

@@ -39,14 +39,11 @@ def parse_sacred_arguments(arguments: list[str]) -> dict[str, Any]:
             f"Cannot make sense of {' '.join(arguments)!r}. Settings follow the word 'with', "
             "as in: with t_max=10000. See --help."
         ) from None
-    commands = dict(experiment.gather_commands())
-    if options["COMMAND"] and options["COMMAND"] not in commands:
-        advice = "Settings follow the word 'with'." if "=" in options["COMMAND"] else ""
-        raise (
-            UsageError(advice)
-            if advice
-            else unknown_choice("command", options["COMMAND"], commands)
-        )
+    command, commands = options["COMMAND"], dict(experiment.gather_commands())
+    if command and "=" in command:
+        raise UsageError(f"Settings follow the word 'with', as in: with {command}")
+    if command and command not in commands:
+        raise unknown_choice("command", command, commands)
     return options
 
 

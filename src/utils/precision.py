@@ -1,4 +1,7 @@
-"""Mixed precision, where the hardware has it."""
+"""Floating-point settings that make training faster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -14,3 +17,13 @@ def autocast(device: str, precision: str) -> torch.autocast:
     device_type = torch.device(device).type
     enabled = has_native_bfloat16(device_type) if precision == "auto" else precision == "bfloat16"
     return torch.autocast(device_type, torch.bfloat16, enabled)
+
+
+@contextmanager
+def flushed_denormals() -> Iterator[None]:
+    """Sharp softmaxes give denormal gradients, which many processors multiply very slowly."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

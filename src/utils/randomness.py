@@ -29,7 +29,7 @@ def seeded_initialisation(seed: int, purpose: str) -> Iterator[None]:
 def quantile_index(weights: Tensor, uniform: Tensor) -> Tensor:
     """Where the running sum of `weights` (..., C) passes each share in `uniform` (..., count).
 
-    Shares lie in [0, 1), and an index of weight zero is never returned unless all weights are.
+    Shares lie in [0, 1). An index of weight zero is never returned, unless every weight is zero.
     """
     running = weights.cumsum(-1)
     thresholds = (uniform * running[..., -1:]).clamp(min=1e-30).contiguous()

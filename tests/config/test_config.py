@@ -55,7 +55,7 @@ def test_without_the_game_sc2_is_exactly_the_simulator_and_says_so(no_game):
     ("update", "message"),
     [
         ("k_cpc=3", "Unknown key 'k_cpc' after 'with'. Nearest valid choices: K_cpc"),
-        ("lr=0.1", "nothing in this run reads 'lr'.*actor_lr"),
+        ("lr=0.1", "never read 'lr'.*actor_lr"),
         ("env_args.mapname=3m", "mapname.*map_name"),
         ("env_args.map_name=3mm", "3mm.*3m"),
         ("learner=mact", "Unknown learner 'mact'.*mact_learner"),
@@ -65,6 +65,7 @@ def test_without_the_game_sc2_is_exactly_the_simulator_and_says_so(no_game):
         ("transformer_width=33", "multiple of transformer_heads"),
         ("buffer_size=32", "equal to batch_size_run"),
         ("common_reward=False", "common_reward=False"),
+        ("render=True", "simulator cannot"),
         ("evaluate=True", "needs a checkpoint_path"),
         ("checkpoint_path=nowhere", "not a folder"),
         ("t_max.x=1", "t_max="),

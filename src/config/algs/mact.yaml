@@ -14,6 +14,7 @@ log_interval: 10000 # steps between printed summaries
 runner_log_interval: 1000 # steps between points of the training episodes' statistics
 learner_log_interval: 1000 # steps between points of the losses
 replay_capacity: 250000 # steps kept
+replay_recency: 2 # a drawn step's age is u to this power, for uniform u; 1 draws evenly
 warmup_steps: 400 # steps collected before the first round
 train_interval: 200 # steps between rounds
 tokenizer_updates: 4 # minibatches per round
@@ -39,7 +40,6 @@ transformer_layers: 1 # depth
 transformer_heads: 2 # attention heads
 perceiver_heads: 4 # attention heads per agent's query
 use_ce_for_reward: True # two-hot rewards; False regresses symlog rewards with SmoothL1
-couple: True
 context_steps: 2 # real steps that the model reads before it imagines
 token_coef: 8 # weight of the mean token loss; reward, discount and availability have 1
 world_model_batch_size: 12 # segments per minibatch, each of max(context_steps + horizon, K_cpc) steps
@@ -69,8 +69,10 @@ td_lambda: 0.7 # of the λ-return
 ppo_epochs: 1 # passes over each batch
 ppo_minibatches: 2 # minibatches per pass
 eps_clip: 0.2 # PPO's clipping range
-entropy_target: 0.3 # the entropy bonus adapts to hold this share of the largest entropy
-entropy_coef: 0.02 # its least weight; with a target of 0, its constant weight
+entropy_coef: 0.01 # weight of the entropy bonus while the entropy is at its target or above
+entropy_target: 0.5 # that target, as a share of the largest entropy possible
+entropy_anneal_steps: 40000 # steps over which the target falls to 0
+entropy_gain: 0.2 # weight added per unit of shortfall from the target
 use_ce_for_value: True # two-hot values; False regresses symlog values
 actor_lr: 0.0007 # learning rate
 critic_lr: 0.002 # learning rate

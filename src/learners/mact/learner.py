@@ -1,6 +1,7 @@
 """Algorithm 1: store real episodes, then train tokenizer, world model and policy in rounds."""
 
 from collections import defaultdict
+from functools import partial
 from time import perf_counter
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -22,7 +23,7 @@ from ...controllers.mact_controller import MACTController
 from ...modules import world_models
 from ...modules.critics.team_critic import TeamCritic
 from ...utils.logging import Logger
-from ...utils.precision import autocast
+from ...utils.precision import autocast, flushed_denormals
 from ...utils.randomness import make_generator, seeded_initialisation
 from ...utils.state import Stateful, collect_states, load_files, restore_states, save_files
 from .imagination import imagine
@@ -35,6 +36,7 @@ class MACTSettings(PPOSettings):
     world_model: str
     precision: Literal["auto", "float32", "bfloat16"]
     replay_capacity: int = Field(ge=2)
+    replay_recency: float = Field(ge=1)
     warmup_steps: NonNegativeInt
     train_interval: PositiveInt
     tokenizer_updates: PositiveInt
@@ -78,7 +80,9 @@ class MACTLearner:
         self.settings = settings = MACTSettings.from_args(args)
         self.mac, self.logger = mac, logger
         self.autocast = autocast(args.device, settings.precision)
-        self.replay = SequenceReplay(settings.replay_capacity, mac.layout, args.device)
+        self.replay = SequenceReplay(
+            settings.replay_capacity, settings.replay_recency, mac.layout, args.device
+        )
         with seeded_initialisation(args.seed, "world model and critic"):
             build_world_model = world_models.REGISTRY[settings.world_model]
             self.world_model = build_world_model(mac.tokenizer, args).to(args.device)
@@ -105,18 +109,19 @@ class MACTLearner:
         self.replay.add(batch)
         while self.replay.steps_seen >= self.next_round_at:
             self.next_round_at += self.settings.train_interval
-            stats = self._train_round()
+            stats = self._train_round(t_env)
             if t_env >= self.next_log_at:
                 self.next_log_at = t_env + self.settings.learner_log_interval
                 for name, value in stats.items():
                     self.logger.log_stat(name, value, t_env)
 
-    def _train_round(self) -> dict[str, float]:
+    @flushed_denormals()
+    def _train_round(self, t_env: int) -> dict[str, float]:
         stats: dict[str, float] = {}
         for phase, update, count in (
             ("tokenizer", self.update_tokenizer, self.settings.tokenizer_updates),
             ("world_model", self.update_world_model, self.settings.world_model_updates),
-            ("policy", self.update_policy, self.settings.policy_updates),
+            ("policy", partial(self.update_policy, t_env), self.settings.policy_updates),
         ):
             started = perf_counter()
             series = defaultdict(list)
@@ -147,7 +152,7 @@ class MACTLearner:
         self.world_model_optimiser.step(losses.total)
         return losses.stats
 
-    def update_policy(self) -> dict[str, Tensor]:
+    def update_policy(self, t_env: int) -> dict[str, Tensor]:
         settings = self.settings
         n_past = max(self.world_model.context_steps, settings.stacked_observations - 1)
         past = self.replay.sample(settings.n_rollouts, n_past, n_past, self.generators["replay"])
@@ -160,7 +165,7 @@ class MACTLearner:
             self.generators["imagination"],
             self.autocast,
         )
-        stats = self.ppo.update(rollouts, self.generators["minibatches"])
+        stats = self.ppo.update(rollouts, t_env, self.generators["minibatches"])
         self.mac.update_test_agent()
         return stats
 
@@ -187,7 +192,6 @@ class MACTLearner:
         return {
             "world_model": self.world_model,
             "critic": self.ppo.critic,
-            "entropy_bonus": self.ppo.entropy_bonus,
             "tokenizer_opt": self.tokenizer_optimiser,
             "world_model_opt": self.world_model_optimiser,
             "agent_opt": self.ppo.actor_optimiser,

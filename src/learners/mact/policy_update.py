@@ -3,8 +3,9 @@
 import torch
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from torch import Tensor
 
+from ...components.epsilon_schedules import DecayThenFlatSchedule
 from ...modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
 from ...modules.critics.team_critic import TeamCritic
 from ...utils.maths import masked_mean
@@ -21,7 +22,9 @@ class PPOSettings(PolicyNetworkSettings):
     ppo_minibatches: PositiveInt
     eps_clip: PositiveFloat
     entropy_coef: NonNegativeFloat
+    entropy_gain: NonNegativeFloat
     entropy_target: Fraction
+    entropy_anneal_steps: PositiveInt
     actor_lr: PositiveFloat
     critic_lr: PositiveFloat
     policy_grad_clip: PositiveFloat
@@ -38,34 +41,26 @@ def clipped_surrogate(log_ratios: Tensor, advantages: Tensor, clip: float) -> Te
     return torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
 
 
-class EntropyBonus(nn.Module):
-    """A weight that rises while the policy's entropy is under its target and falls while over.
+def entropy_weight(share: Tensor, target: float, settings: PPOSettings) -> Tensor:
+    """The bonus grows in proportion to how far the entropy, as a share of the most, falls short.
 
-    The target is a share of the largest entropy that the available actions allow. The weight never
-    falls below `floor`, so with a target of zero it is a constant.
+    A weight that instead accumulates the shortfall overshoots, and each swing undoes learning.
     """
-
-    weight: Tensor
-
-    def __init__(self, floor: float, target: float) -> None:
-        super().__init__()
-        self.floor, self.target = floor, target
-        self.register_buffer("weight", torch.tensor(floor))
-
-    def forward(self, entropy: Tensor, largest: Tensor) -> Tensor:
-        shortfall = self.target - entropy.detach() / largest.clamp(min=1e-8)
-        self.weight = (self.weight * (0.1 * shortfall).exp()).clamp(self.floor, max(self.floor, 1))
-        return self.weight * entropy
+    return settings.entropy_coef + settings.entropy_gain * (target - share).clamp(min=0)
 
 
 class PPO:
     def __init__(self, actor: MACTActor, critic: TeamCritic, settings: PPOSettings) -> None:
         self.actor, self.critic, self.settings = actor, critic, settings
-        self.entropy_bonus = EntropyBonus(settings.entropy_coef, settings.entropy_target)
+        self.entropy_schedule = DecayThenFlatSchedule(
+            settings.entropy_target, 0, settings.entropy_anneal_steps, decay="linear"
+        )
         self.actor_optimiser = Optimiser(actor, settings.actor_lr, settings.policy_grad_clip)
         self.critic_optimiser = Optimiser(critic, settings.critic_lr, settings.policy_grad_clip)
 
-    def update(self, rollouts: Rollouts, generator: torch.Generator) -> dict[str, Tensor]:
+    def update(
+        self, rollouts: Rollouts, t_env: int, generator: torch.Generator
+    ) -> dict[str, Tensor]:
         """Train actor and critic on one batch. The figures returned are the last minibatch's."""
         settings = self.settings
         weights = survival(rollouts.continuations)
@@ -82,12 +77,12 @@ class PPO:
             order = torch.randperm(len(weights), generator=generator, device=weights.device)
             for rows in order.chunk(settings.ppo_minibatches):
                 minibatch = Rollouts(*(field[rows] for field in rollouts))
-                stats |= self._update_actor(minibatch, advantages[rows], weights[rows])
+                stats |= self._update_actor(minibatch, advantages[rows], weights[rows], t_env)
                 stats |= self._update_critic(minibatch, returns[rows], weights[rows])
         return stats
 
     def _update_actor(
-        self, rollouts: Rollouts, advantages: Tensor, weights: Tensor
+        self, rollouts: Rollouts, advantages: Tensor, weights: Tensor, t_env: int
     ) -> dict[str, Tensor]:
         log_probs = self.actor(rollouts.frames[:, :-1], rollouts.avail_actions)
         log_ratios = log_probs.gather(-1, rollouts.actions[..., None])[..., 0] - rollouts.log_probs
@@ -97,13 +92,10 @@ class PPO:
         weights = weights[..., None] * (n_choices > 1)
         entropy = masked_mean(-(log_probs.exp() * log_probs).sum(-1), weights)
         loss = -masked_mean(surrogate, weights)
-        bonus = self.entropy_bonus(entropy, masked_mean(n_choices.log(), weights))
-        self.actor_optimiser.step(loss - bonus)
-        return {
-            "pg_loss": loss,
-            "policy_entropy": entropy,
-            "entropy_weight": self.entropy_bonus.weight,
-        }
+        share = entropy.detach() / masked_mean(n_choices.log(), weights).clamp(min=1e-8)
+        bonus = entropy_weight(share, self.entropy_schedule.eval(t_env), self.settings)
+        self.actor_optimiser.step(loss - bonus * entropy)
+        return {"pg_loss": loss, "policy_entropy": entropy, "entropy_weight": bonus}
 
     def _update_critic(
         self, rollouts: Rollouts, returns: Tensor, weights: Tensor

@@ -13,12 +13,12 @@ from ...modules.world_models.interface import Segments
 class SequenceReplay:
     """An episode of L steps takes L + 1 slots: the last holds only what was seen at the end."""
 
-    def __init__(self, capacity: int, layout: EntityLayout, device: str) -> None:
+    def __init__(self, capacity: int, recency: float, layout: EntityLayout, device: str) -> None:
         def field(*shape: int, dtype: torch.dtype) -> Tensor:
             # Unwritten pages cost no memory, and no unwritten slot is ever read.
             return torch.empty((capacity, *shape), dtype=dtype, device=device)
 
-        self.capacity, self.device = capacity, device
+        self.capacity, self.recency, self.device = capacity, recency, device
         self.slots = {
             "obs": field(layout.n_agents, layout.obs_size, dtype=torch.float32),
             "avail_actions": field(layout.n_agents, layout.n_actions, dtype=torch.bool),
@@ -59,7 +59,7 @@ class SequenceReplay:
         return obs[torch.randint(len(obs), (count,), generator=generator, device=self.device)]
 
     def sample(self, count: int, before: int, length: int, generator: torch.Generator) -> Segments:
-        """Segments of `length` steps that begin `before` steps ahead of a uniformly drawn one.
+        """Segments of `length` steps that begin `before` steps ahead of one drawn at random.
 
         Whatever lies outside the drawn step's episode, or is no longer held, is zero.
         """
@@ -82,10 +82,9 @@ class SequenceReplay:
 
     def _sample_steps(self, count: int, generator: torch.Generator) -> Tensor:
         """Slots in which an action was taken, counted from the first ever written: (count, 1)."""
-        oldest = self.slots_written - len(self)
-        drawn = torch.randint(
-            oldest, self.slots_written - 1, (count, 1), generator=generator, device=self.device
-        )
+        uniform = torch.rand((count, 1), generator=generator, device=self.device)
+        ages = (uniform**self.recency * (len(self) - 1)).long()
+        drawn = self.slots_written - 2 - ages  # the newest slot is always a final one
         # A final slot gives way to the first of the next episode, which no other segment covers.
         return drawn + (self.slots["steps_left"][drawn % self.capacity] == 0)
 

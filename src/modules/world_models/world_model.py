@@ -19,7 +19,6 @@ from .transformer import CausalTransformer, KeyValueCache
 class WorldModelSettings(CPCSettings):
     context_steps: NonNegativeInt
     horizon: PositiveInt
-    couple: bool
     token_width: PositiveInt
     transformer_heads: PositiveInt
     transformer_layers: PositiveInt
@@ -145,7 +144,7 @@ class TransformerWorldModel(WorldModel):
             noise = torch.rand(obs.shape, generator=generator, device=obs.device)
             augmented = self.tokenizer.encode(obs * (noise >= self.settings.cpc_dropout))
             positives = self.perceive(self.embed(augmented, segments.actions))
-            alive = obs.any(-1) & valid
+            alive = valid & obs.any(-1) & (segments.avail_actions[:, :-1].sum(-1) > 1)
             stats["cpc_loss"], stats["cpc_accuracy"] = self.cpc(
                 hidden, context, positives, segments.actions, alive
             )
@@ -169,7 +168,7 @@ class TransformerWorldModel(WorldModel):
         # Agents that describe the same unit share a random number, and so imagine the same fate
         # for it. Each agent's own distribution is unchanged.
         luck = torch.rand(tokens.shape, generator=generator, device=tokens.device)
-        luck = luck.flatten(1)[:, self.subjects] if self.settings.couple else luck
+        luck = luck.flatten(1)[:, self.subjects]
         next_tokens = self.token_head.sample(
             hidden.flatten(0, 1), tokens.flatten(0, 1), self.tokenizer.words, luck.flatten(0, 1)
         ).view_as(tokens)

@@ -22,7 +22,7 @@ def episode(number, length, terminated=True):
 
 
 def replay_of(lengths, capacity):
-    replay = SequenceReplay(capacity, EntityLayout.flat(1, 1, 2), "cpu")
+    replay = SequenceReplay(capacity, 1, EntityLayout.flat(1, 1, 2), "cpu")
     for number, length in enumerate(lengths, 1):
         replay.add(episode(number, length))
     return replay

@@ -21,7 +21,7 @@ def make_segments():
     valid = torch.tensor([[True] * 4, [True, True, False, False]])
     return Segments(
         obs=torch.rand(B, T + 1, N, 13),
-        avail_actions=torch.rand(B, T + 1, N, 4) > 0.5,
+        avail_actions=torch.rand(B, T + 1, N, 4) > 0.3,
         actions=torch.randint(4, (B, T, N)),
         rewards=torch.rand(B, T),
         continues=valid.clone(),
