@@ -5,7 +5,7 @@ mac: mact_mac # the tokenizer and the actor
 runner: episode # one environment, in this process
 buffer_size: null # must follow batch_size_run, so that the learner sees each episode once
 batch_size: null # likewise
-precision: auto # the world model's: float32, bfloat16, or auto for bfloat16 where it is native
+precision: float32 # the world model's: float32, bfloat16, or auto for bfloat16 where it is native
 
 # Schedule
 t_max: 50000 # the paper's budget
@@ -69,10 +69,8 @@ td_lambda: 0.7 # of the λ-return
 ppo_epochs: 1 # passes over each batch
 ppo_minibatches: 2 # minibatches per pass
 eps_clip: 0.2 # PPO's clipping range
-entropy_coef: 0.01 # weight of the entropy bonus while the entropy is at its target or above
-entropy_target: 0.5 # that target, as a share of the largest entropy possible
-entropy_anneal_steps: 40000 # steps over which the target falls to 0
-entropy_gain: 0.2 # weight added per unit of shortfall from the target
+entropy_coef: 0 # weight of the entropy bonus
+uniform_kl_coef: 0.02 # weight of KL(uniform, policy), which keeps every action in use
 use_ce_for_value: True # two-hot values; False regresses symlog values
 actor_lr: 0.0007 # learning rate
 critic_lr: 0.002 # learning rate

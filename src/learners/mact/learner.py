@@ -1,7 +1,6 @@
 """Algorithm 1: store real episodes, then train tokenizer, world model and policy in rounds."""
 
 from collections import defaultdict
-from functools import partial
 from time import perf_counter
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -109,19 +108,19 @@ class MACTLearner:
         self.replay.add(batch)
         while self.replay.steps_seen >= self.next_round_at:
             self.next_round_at += self.settings.train_interval
-            stats = self._train_round(t_env)
+            stats = self._train_round()
             if t_env >= self.next_log_at:
                 self.next_log_at = t_env + self.settings.learner_log_interval
                 for name, value in stats.items():
                     self.logger.log_stat(name, value, t_env)
 
     @flushed_denormals()
-    def _train_round(self, t_env: int) -> dict[str, float]:
+    def _train_round(self) -> dict[str, float]:
         stats: dict[str, float] = {}
         for phase, update, count in (
             ("tokenizer", self.update_tokenizer, self.settings.tokenizer_updates),
             ("world_model", self.update_world_model, self.settings.world_model_updates),
-            ("policy", partial(self.update_policy, t_env), self.settings.policy_updates),
+            ("policy", self.update_policy, self.settings.policy_updates),
         ):
             started = perf_counter()
             series = defaultdict(list)
@@ -152,7 +151,7 @@ class MACTLearner:
         self.world_model_optimiser.step(losses.total)
         return losses.stats
 
-    def update_policy(self, t_env: int) -> dict[str, Tensor]:
+    def update_policy(self) -> dict[str, Tensor]:
         settings = self.settings
         n_past = max(self.world_model.context_steps, settings.stacked_observations - 1)
         past = self.replay.sample(settings.n_rollouts, n_past, n_past, self.generators["replay"])
@@ -165,7 +164,7 @@ class MACTLearner:
             self.generators["imagination"],
             self.autocast,
         )
-        stats = self.ppo.update(rollouts, t_env, self.generators["minibatches"])
+        stats = self.ppo.update(rollouts, self.generators["minibatches"])
         self.mac.update_test_agent()
         return stats
 

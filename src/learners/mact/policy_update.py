@@ -5,7 +5,6 @@ import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from ...components.epsilon_schedules import DecayThenFlatSchedule
 from ...modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
 from ...modules.critics.team_critic import TeamCritic
 from ...utils.maths import masked_mean
@@ -22,9 +21,7 @@ class PPOSettings(PolicyNetworkSettings):
     ppo_minibatches: PositiveInt
     eps_clip: PositiveFloat
     entropy_coef: NonNegativeFloat
-    entropy_gain: NonNegativeFloat
-    entropy_target: Fraction
-    entropy_anneal_steps: PositiveInt
+    uniform_kl_coef: NonNegativeFloat
     actor_lr: PositiveFloat
     critic_lr: PositiveFloat
     policy_grad_clip: PositiveFloat
@@ -41,26 +38,23 @@ def clipped_surrogate(log_ratios: Tensor, advantages: Tensor, clip: float) -> Te
     return torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
 
 
-def entropy_weight(share: Tensor, target: float, settings: PPOSettings) -> Tensor:
-    """The bonus grows in proportion to how far the entropy, as a share of the most, falls short.
+def uniform_kl(log_probs: Tensor, avail_actions: Tensor) -> Tensor:
+    """KL(uniform over the available actions ‖ policy): (..., A), (..., A) -> (...).
 
-    A weight that instead accumulates the shortfall overshoots, and each swing undoes learning.
+    Entropy's gradient vanishes with an action's probability, so under an entropy bonus a discarded
+    action is never tried again. This one's does not.
     """
-    return settings.entropy_coef + settings.entropy_gain * (target - share).clamp(min=0)
+    n_choices = avail_actions.sum(-1).clamp(min=1)
+    return -(log_probs * avail_actions).sum(-1) / n_choices - n_choices.log()
 
 
 class PPO:
     def __init__(self, actor: MACTActor, critic: TeamCritic, settings: PPOSettings) -> None:
         self.actor, self.critic, self.settings = actor, critic, settings
-        self.entropy_schedule = DecayThenFlatSchedule(
-            settings.entropy_target, 0, settings.entropy_anneal_steps, decay="linear"
-        )
         self.actor_optimiser = Optimiser(actor, settings.actor_lr, settings.policy_grad_clip)
         self.critic_optimiser = Optimiser(critic, settings.critic_lr, settings.policy_grad_clip)
 
-    def update(
-        self, rollouts: Rollouts, t_env: int, generator: torch.Generator
-    ) -> dict[str, Tensor]:
+    def update(self, rollouts: Rollouts, generator: torch.Generator) -> dict[str, Tensor]:
         """Train actor and critic on one batch. The figures returned are the last minibatch's."""
         settings = self.settings
         weights = survival(rollouts.continuations)
@@ -77,25 +71,26 @@ class PPO:
             order = torch.randperm(len(weights), generator=generator, device=weights.device)
             for rows in order.chunk(settings.ppo_minibatches):
                 minibatch = Rollouts(*(field[rows] for field in rollouts))
-                stats |= self._update_actor(minibatch, advantages[rows], weights[rows], t_env)
+                stats |= self._update_actor(minibatch, advantages[rows], weights[rows])
                 stats |= self._update_critic(minibatch, returns[rows], weights[rows])
         return stats
 
     def _update_actor(
-        self, rollouts: Rollouts, advantages: Tensor, weights: Tensor, t_env: int
+        self, rollouts: Rollouts, advantages: Tensor, weights: Tensor
     ) -> dict[str, Tensor]:
+        settings = self.settings
         log_probs = self.actor(rollouts.frames[:, :-1], rollouts.avail_actions)
         log_ratios = log_probs.gather(-1, rollouts.actions[..., None])[..., 0] - rollouts.log_probs
-        surrogate = clipped_surrogate(log_ratios, advantages[..., None], self.settings.eps_clip)
+        surrogate = clipped_surrogate(log_ratios, advantages[..., None], settings.eps_clip)
         # An agent with one action, such as a dead one, has no choice to learn from.
-        n_choices = rollouts.avail_actions.sum(-1)
-        weights = weights[..., None] * (n_choices > 1)
-        entropy = masked_mean(-(log_probs.exp() * log_probs).sum(-1), weights)
+        weights = weights[..., None] * (rollouts.avail_actions.sum(-1) > 1)
         loss = -masked_mean(surrogate, weights)
-        share = entropy.detach() / masked_mean(n_choices.log(), weights).clamp(min=1e-8)
-        bonus = entropy_weight(share, self.entropy_schedule.eval(t_env), self.settings)
-        self.actor_optimiser.step(loss - bonus * entropy)
-        return {"pg_loss": loss, "policy_entropy": entropy, "entropy_weight": bonus}
+        entropy = masked_mean(-(log_probs.exp() * log_probs).sum(-1), weights)
+        divergence = masked_mean(uniform_kl(log_probs, rollouts.avail_actions), weights)
+        self.actor_optimiser.step(
+            loss - settings.entropy_coef * entropy + settings.uniform_kl_coef * divergence
+        )
+        return {"pg_loss": loss, "policy_entropy": entropy}
 
     def _update_critic(
         self, rollouts: Rollouts, returns: Tensor, weights: Tensor

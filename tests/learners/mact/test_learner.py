@@ -86,7 +86,7 @@ def test_a_policy_update_changes_only_actor_and_critic():
     parts = (learner.world_model, learner.mac.tokenizer, learner.mac.agent, learner.ppo.critic)
     before = deepcopy(parts)
     learner.world_model.zero_grad()
-    learner.update_policy(t_env=0)
+    learner.update_policy()
     assert list(map(same_weights, parts, before)) == [True, True, False, False]
     assert all(parameter.grad is None for parameter in learner.world_model.parameters())
 
@@ -116,7 +116,7 @@ def test_imagination_takes_only_available_actions_and_records_what_the_actor_saw
 def test_tests_play_the_averaged_actor():
     training = train_one_round("actor_averaging=0.75")
     mac, before = training.mac, deepcopy(training.mac.test_agent.action_logits.bias)
-    training.learner.update_policy(t_env=0)
+    training.learner.update_policy()
     expected = 0.75 * before + 0.25 * mac.agent.action_logits.bias
     assert_close(mac.test_agent.action_logits.bias, expected)
     batch = training.runner.batch
@@ -182,5 +182,5 @@ def test_updates_stay_on_their_device_and_never_wait_for_it(monkeypatch):
     monkeypatch.setattr(type(learner.tokenizer_optimiser), "step", lambda _, loss: loss.backward())
     cpu_autocast = torch.autocast
     monkeypatch.setattr(torch, "autocast", lambda _, enabled: cpu_autocast("cpu", enabled=enabled))
-    stats = learner.update_tokenizer() | learner.update_world_model() | learner.update_policy(0)
+    stats = learner.update_tokenizer() | learner.update_world_model() | learner.update_policy()
     assert all(value.is_meta for value in stats.values())

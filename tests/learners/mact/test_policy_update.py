@@ -1,13 +1,9 @@
-from support import make_args
+from math import log
+
 from torch import tensor
 from torch.testing import assert_close
 
-from mact.learners.mact.policy_update import (
-    PPOSettings,
-    entropy_weight,
-    clipped_surrogate,
-    survival,
-)
+from mact.learners.mact.policy_update import clipped_surrogate, survival, uniform_kl
 
 
 def test_a_step_counts_as_much_as_the_episode_is_likely_to_reach_it():
@@ -19,7 +15,12 @@ def test_clipping_removes_only_the_incentive_to_go_further():
     assert_close(clipped_surrogate(ratios.log(), advantages, 0.2), tensor([2.4, -3, 1, -1.6, 2.2]))
 
 
-def test_the_entropy_weight_grows_only_below_the_target():
-    settings = PPOSettings.from_args(make_args("entropy_coef=0.01", "entropy_gain=0.2"))
-    weights = entropy_weight(tensor([0.1, 0.5, 0.9]), target=0.5, settings=settings)
-    assert_close(weights, tensor([0.09, 0.01, 0.01]))
+def test_the_divergence_from_uniform_counts_only_available_actions():
+    log_probs = tensor([[0.5, 0.5, 0], [0.8, 0, 0.2], [0, 1, 0]]).log().clamp(min=-1e9)
+    assert_close(uniform_kl(log_probs, log_probs > -1e9), tensor([0, log(1.25), 0]))
+
+
+def test_the_divergence_still_pulls_on_an_action_that_is_never_taken():
+    logits = tensor([0.0, -50], requires_grad=True)
+    uniform_kl(logits.log_softmax(-1), tensor([True, True])).backward()
+    assert_close(logits.grad, tensor([0.5, -0.5]))

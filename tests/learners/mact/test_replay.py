@@ -21,8 +21,8 @@ def episode(number, length, terminated=True):
     return batch
 
 
-def replay_of(lengths, capacity):
-    replay = SequenceReplay(capacity, 1, EntityLayout.flat(1, 1, 2), "cpu")
+def replay_of(lengths, capacity, recency=1):
+    replay = SequenceReplay(capacity, recency, EntityLayout.flat(1, 1, 2), "cpu")
     for number, length in enumerate(lengths, 1):
         replay.add(episode(number, length))
     return replay
@@ -41,6 +41,12 @@ def test_segments_surround_every_held_step_and_are_zero_outside_its_episode(leng
         assert segments.valid[row].tolist() == [slot in steps for slot in around[:-1]]
         assert segments.rewards[row].tolist() == [slot * (slot in steps) for slot in around[:-1]]
         assert segments.continues[row].tolist() == [{s, s + 1} <= steps for s in around[:-1]]
+
+
+@pytest.mark.parametrize(("recency", "share"), [(1, 0.25), (2, 0.5)])
+def test_recency_sets_how_often_the_newest_quarter_is_drawn(recency, share):
+    drawn = replay_of([11] * 40, 1000, recency).sample(10_000, 0, 1, generator()).rewards
+    assert (drawn >= 3100).float().mean().item() == pytest.approx(share, abs=0.02)
 
 
 @pytest.mark.parametrize("terminated", [True, False])
