@@ -1,12 +1,16 @@
 """The environments, and what can be known about one without starting it."""
 
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 from ..components.entity_layout import EntityLayout
 from ..utils.errors import UsageError, unknown_choice
 from .game_install import check_game, shows_sign_of_game
+from .gymma.args import parse_gymma_args
+from .gymma.foraging_keys import foraging_layout
 from .multiagentenv import MultiAgentEnv
+from .packages import blaming_env_args
 from .sc2sim import RULES_VERSION
 from .sc2sim.tables import map_names, scenario
 from .smac_args import parse_simulator_args, parse_smac_args
@@ -31,12 +35,24 @@ def _build_simulator(
     return SimulatorEnv(parse_simulator_args(env_args))
 
 
+def _build_gymma(
+    *, common_reward: bool = True, reward_scalarisation: str = "sum", **env_args: Any
+) -> MultiAgentEnv:
+    from .gymma.tasks import build_gymma
+
+    return build_gymma(parse_gymma_args(env_args), common_reward, reward_scalarisation)
+
+
 def _require_common_reward(common_reward: bool) -> None:
     if not common_reward:
         raise UsageError("SMAC pays one reward to the whole team: set common_reward=True.")
 
 
-REGISTRY: dict[str, Callable[..., MultiAgentEnv]] = {"sc2": _build_game, "sc2sim": _build_simulator}
+REGISTRY: dict[str, Callable[..., MultiAgentEnv]] = {
+    "gymma": _build_gymma,
+    "sc2": _build_game,
+    "sc2sim": _build_simulator,
+}
 
 
 def resolve_env(env: str, env_args: dict[str, Any], sc2_fallback: bool) -> str:
@@ -52,11 +68,16 @@ def resolve_env(env: str, env_args: dict[str, Any], sc2_fallback: bool) -> str:
         check_game(parse_smac_args(env_args).map_name)
     elif env == "sc2sim":
         scenario(parse_simulator_args(env_args).map_name)
+    elif env == "gymma":
+        with closing(REGISTRY[env](**env_args)) as trial, blaming_env_args(env):
+            trial.reset()
     return env
 
 
 def entity_layout(env: str, env_args: dict[str, Any]) -> EntityLayout | None:
     """The structure of an observation, or None for an unknown environment or map."""
+    if env == "gymma":
+        return foraging_layout(parse_gymma_args(env_args))
     if env not in ("sc2", "sc2sim"):
         return None
     args = parse_smac_args(env_args)

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-# Observations, reward, terminated, truncated, info.
-StepResult = tuple[list[np.ndarray], float, bool, bool, dict[str, Any]]
+# Observations, reward (one for each agent without a common reward), terminated, truncated, info.
+# A time-out is truncated and not terminated.
+StepResult = tuple[list[np.ndarray], float | list[float], bool, bool, dict[str, Any]]
 
 
 class EpisodeLostError(Exception):

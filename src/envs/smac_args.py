@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, Field
 
-from ..utils.errors import UsageError, unknown_choice
+from ..utils.errors import UsageError
+from .env_args import EnvArgs, parse_env_args
 
 # The command line reads `difficulty=7` as a number, but the smac package needs a string.
 Difficulty = Annotated[
@@ -12,17 +13,14 @@ Difficulty = Annotated[
 ]
 
 
-class SmacArgs(BaseModel):
+class SmacArgs(EnvArgs):
     """The smac package's keywords and defaults. config/envs/sc2.yaml describes them."""
-
-    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
 
     map_name: str = "8m"
     step_mul: int = Field(8, gt=0)
     move_amount: int | float = Field(2, gt=0)  # smac indexes a grid with it, so 2 must stay an int
     difficulty: Difficulty = "7"
     game_version: str | None = None
-    seed: int | None = Field(None, ge=0, lt=2**32)
     continuing_episode: bool = False
     obs_all_health: bool = True
     obs_own_health: bool = True
@@ -64,15 +62,7 @@ _SIMULATED_VALUES: dict[str, tuple[Any, ...]] = {
 
 
 def parse_smac_args(env_args: dict[str, Any]) -> SmacArgs:
-    for key in env_args:
-        if key not in SmacArgs.model_fields:
-            raise unknown_choice("key", key, SmacArgs.model_fields, "in env_args")
-    try:
-        return SmacArgs(**env_args)
-    except ValidationError as error:
-        reasons = {str(problem["loc"][0]): problem["msg"] for problem in error.errors()}
-        lines = (f"env_args.{key}={env_args[key]!r}: {reason}." for key, reason in reasons.items())
-        raise UsageError("\n".join(lines)) from None
+    return parse_env_args(SmacArgs, env_args)
 
 
 def parse_simulator_args(env_args: dict[str, Any]) -> SmacArgs:

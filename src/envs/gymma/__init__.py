@@ -1,0 +1,1 @@
+"""Gymnasium tasks with one observation, action and reward for each agent."""

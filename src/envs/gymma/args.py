@@ -1,0 +1,32 @@
+"""gymma's `env_args`. config/envs/gymma.yaml describes them."""
+
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from ...utils.errors import UsageError
+from ..env_args import EnvArgs, parse_env_args
+
+
+class GymmaArgs(EnvArgs):
+    model_config = ConfigDict(extra="allow")
+
+    key: str
+    time_limit: int = Field(gt=0)
+    pretrained_wrapper: None = None
+    # `gymnasium.make` keeps these two for itself, so in EPyMARL they never reach a constructor.
+    max_episode_steps: int | None = Field(None, gt=0)
+    disable_env_checker: bool | None = True
+
+
+def parse_gymma_args(env_args: dict[str, Any]) -> GymmaArgs:
+    if env_args.get("key") is None:
+        raise UsageError(
+            "gymma needs a task, such as: with env_args.key=lbforaging:Foraging-8x8-2p-2f-coop-v3"
+        )
+    if wrapper := env_args.get("pretrained_wrapper"):
+        raise UsageError(
+            f"env_args.pretrained_wrapper={wrapper!r}: MACT ships no pretrained opponents. "
+            "Leave it at null, and every agent learns."
+        )
+    return parse_env_args(GymmaArgs, env_args)
