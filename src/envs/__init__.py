@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from ..components.entity_layout import EntityLayout
@@ -15,24 +16,10 @@ from .sc2sim import RULES_VERSION
 from .sc2sim.tables import map_names, scenario
 from .smac_args import parse_simulator_args, parse_smac_args
 from .smac_layout import smac_layout
-
-
-def _build_game(
-    *, common_reward: bool = True, reward_scalarisation: str = "sum", **env_args: Any
-) -> MultiAgentEnv:
-    from .starcraft import StarCraftEnv
-
-    _require_common_reward(common_reward)
-    return StarCraftEnv(parse_smac_args(env_args))
-
-
-def _build_simulator(
-    *, common_reward: bool = True, reward_scalarisation: str = "sum", **env_args: Any
-) -> MultiAgentEnv:
-    from .sc2sim.env import SimulatorEnv
-
-    _require_common_reward(common_reward)
-    return SimulatorEnv(parse_simulator_args(env_args))
+from .smaclite import SmacliteEnv, smaclite_layout
+from .smacv2 import Smacv2Env, smacv2_layout
+from .smax import SmaxEnv, smax_layout
+from .starcraft import StarCraftEnv
 
 
 def _build_gymma(
@@ -43,15 +30,53 @@ def _build_gymma(
     return build_gymma(parse_gymma_args(env_args), common_reward, reward_scalarisation)
 
 
-def _require_common_reward(common_reward: bool) -> None:
+def _build_battle(
+    build: Callable[[dict[str, Any]], MultiAgentEnv],
+    /,
+    *,
+    common_reward: bool = True,
+    reward_scalarisation: str = "sum",
+    **env_args: Any,
+) -> MultiAgentEnv:
     if not common_reward:
         raise UsageError("SMAC pays one reward to the whole team: set common_reward=True.")
+    return build(env_args)
 
 
+def _game(env_args: dict[str, Any]) -> MultiAgentEnv:
+    args = parse_smac_args(env_args)
+    check_game(args.map_name)
+    return StarCraftEnv(args)
+
+
+def _simulator(env_args: dict[str, Any]) -> MultiAgentEnv:
+    from .sc2sim.env import SimulatorEnv
+
+    return SimulatorEnv(parse_simulator_args(env_args))
+
+
+def _smac_layout(env_args: dict[str, Any]) -> EntityLayout | None:
+    args = parse_smac_args(env_args)
+    return smac_layout(scenario(args.map_name), args) if args.map_name in map_names() else None
+
+
+# An adapter imports its package only when it is built.
 REGISTRY: dict[str, Callable[..., MultiAgentEnv]] = {
     "gymma": _build_gymma,
-    "sc2": _build_game,
-    "sc2sim": _build_simulator,
+    "sc2": partial(_build_battle, _game),
+    "sc2sim": partial(_build_battle, _simulator),
+    "sc2v2": partial(_build_battle, Smacv2Env),
+    "smaclite": partial(_build_battle, SmacliteEnv),
+    "smax": partial(_build_battle, SmaxEnv),
+}
+
+LAYOUTS: dict[str, Callable[[dict[str, Any]], EntityLayout | None]] = {
+    "gymma": foraging_layout,
+    "sc2": _smac_layout,
+    "sc2sim": _smac_layout,
+    "sc2v2": smacv2_layout,
+    "smaclite": smaclite_layout,
+    "smax": smax_layout,
 }
 
 
@@ -71,17 +96,14 @@ def resolve_env(env: str, env_args: dict[str, Any], sc2_fallback: bool) -> str:
     elif env == "gymma":
         with closing(REGISTRY[env](**env_args)) as trial, blaming_env_args(env):
             trial.reset()
+    elif env in ("sc2v2", "smaclite", "smax"):
+        REGISTRY[env](**env_args).close()
     return env
 
 
 def entity_layout(env: str, env_args: dict[str, Any]) -> EntityLayout | None:
     """The structure of an observation, or None for an unknown environment or map."""
-    if env == "gymma":
-        return foraging_layout(parse_gymma_args(env_args))
-    if env not in ("sc2", "sc2sim"):
-        return None
-    args = parse_smac_args(env_args)
-    return smac_layout(scenario(args.map_name), args) if args.map_name in map_names() else None
+    return LAYOUTS[env](env_args) if env in LAYOUTS else None
 
 
 def rules_version(env: str) -> int | None:

@@ -21,6 +21,9 @@ def parse_env_args(kind: type[Args], env_args: dict[str, Any]) -> Args:
     """Keys that `kind` lacks are refused, unless it keeps them for the package's constructor."""
     if kind.model_config.get("extra") != "allow":
         require_known_keys(env_args, kind.model_fields)
+    for key, field in kind.model_fields.items():
+        if field.examples and env_args.get(key) is None:
+            raise UsageError(f"Choose a task, as in: with env_args.{key}={field.examples[0]}")
     try:
         return kind(**env_args)
     except ValidationError as error:

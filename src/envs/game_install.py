@@ -34,6 +34,14 @@ def check_game(map_name: str) -> None:
             "StarCraft II is not installed and sc2_fallback is off",
             f"Install the game, set SC2PATH to its folder and run `{_INSTALL_SMAC}`",
         )
+    check_game_files()
+    known_maps = _smac_map_names()
+    if map_name not in known_maps:
+        raise unknown_choice("map", map_name, known_maps, "in the smac package")
+    check_map_file(map_name, "Copy smac/env/starcraft2/maps/SMAC_Maps from the smac repository")
+
+
+def check_game_files() -> None:
     folder = game_folder()
     if not folder.is_dir():
         raise _missing(
@@ -45,16 +53,13 @@ def check_game(map_name: str) -> None:
             f"There is no game binary under {folder / 'Versions'}",
             "Unpack the whole game there, or set SC2PATH to its folder",
         )
-    known_maps = _smac_map_names()
-    if map_name not in known_maps:
-        raise unknown_choice("map", map_name, known_maps, "in the smac package")
-    map_file = folder / "Maps" / "SMAC_Maps" / f"{map_name}.SC2Map"
+
+
+def check_map_file(name: str, how_to_get_it: str) -> None:
+    maps = game_folder() / "Maps"
+    map_file = maps / "SMAC_Maps" / f"{name}.SC2Map"
     if not map_file.exists():
-        raise _missing(
-            f"The map file {map_file} is missing",
-            "Copy smac/env/starcraft2/maps/SMAC_Maps from the smac repository into "
-            f"{folder / 'Maps'}",
-        )
+        raise _missing(f"The map file {map_file} is missing", f"{how_to_get_it} into {maps}")
 
 
 def _has_oxwhirl_smac() -> bool:

@@ -10,9 +10,15 @@ from typing import Any
 from ..utils.errors import UsageError
 from .env_args import EnvArgs, require_known_keys
 
-INSTALL_COMMANDS = {
-    "rware": "pip install -e '.[rware]'",
-    "mpe2": "pip install -e '.[mpe]'",
+_INSTALL_COMMANDS = {
+    "jaxmarl": "pip install 'jaxmarl>=0.2,<0.3'",
+    "mpe2": "pip install 'mpe2>=1.1.1,<1.2'",
+    "rvo2": "pip install git+https://github.com/micadam/SMAClite-Python-RVO2.git",
+    "rware": "pip install 'rware>=2,<3'",
+    # smaclite pins Rtree 1.0.0, which has no wheel for Python 3.11.
+    "smaclite": "pip install rtree scikit-learn pygame-ce && "
+    "pip install --no-deps git+https://github.com/uoe-agents/smaclite.git",
+    "smacv2": "pip install git+https://github.com/oxwhirl/smacv2.git",
 }
 
 
@@ -20,8 +26,8 @@ def import_package(module: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        command = INSTALL_COMMANDS.get(module.partition(".")[0])
-        fix = f"Run `{command}` in MACT's folder" if command else "Check its name, or install it"
+        command = _INSTALL_COMMANDS.get(module.partition(".")[0])
+        fix = f"Run `{command}`" if command else "Check its name, or install it"
         raise UsageError(f"Cannot import {module} ({error}).\n{fix}.") from error
 
 
@@ -39,5 +45,5 @@ def blaming_env_args(task: str) -> Iterator[None]:
     """The packages check their arguments with assertions, or by failing on them."""
     try:
         yield
-    except (AssertionError, TypeError, ValueError) as error:
+    except (AssertionError, KeyError, TypeError, ValueError) as error:
         raise UsageError(f"{task} does not start with these env_args: {error!r}") from error

@@ -5,7 +5,7 @@ from .sc2sim.tables import Scenario, UnitType
 from .smac_actions import DIRECTIONS, FIRST_TARGET
 from .smac_args import SmacArgs
 
-_POSITION = ("distance", "dx", "dy")
+POSITION = ("distance", "dx", "dy")
 _PATHING_COLUMNS = 8
 _HEIGHT_COLUMNS = 9
 _TIMESTEP_COLUMNS = 2  # smac pads with a zero, then appends the time
@@ -14,8 +14,8 @@ _TIMESTEP_COLUMNS = 2  # smac pads with a zero, then appends the time
 def smac_layout(scenario: Scenario, args: SmacArgs) -> EntityLayout:
     allies, enemies = scenario.allies, scenario.enemies
     n_actions = FIRST_TARGET + len(enemies)
-    types = _one_hot("type", len(scenario.ally_types))
-    last_action = _one_hot("last_action", n_actions * args.obs_last_action)
+    types = one_hot_names("type", len(scenario.ally_types))
+    last_action = one_hot_names("last_action", n_actions * args.obs_last_action)
 
     enemy_group = EntityGroup(
         "enemy",
@@ -23,7 +23,7 @@ def smac_layout(scenario: Scenario, args: SmacArgs) -> EntityLayout:
         + _PATHING_COLUMNS * args.obs_pathing_grid
         + _HEIGHT_COLUMNS * args.obs_terrain_height,
         count=len(enemies),
-        features=("attackable", *_POSITION, *_vitals(enemies, args.obs_all_health), *types),
+        features=("attackable", *POSITION, *_vitals(enemies, args.obs_all_health), *types),
     )
     ally_group = EntityGroup(
         "ally",
@@ -31,24 +31,22 @@ def smac_layout(scenario: Scenario, args: SmacArgs) -> EntityLayout:
         count=len(allies) - 1,
         features=(
             "visible",
-            *_POSITION,
+            *POSITION,
             *_vitals(allies, args.obs_all_health),
             *types,
             *last_action,
         ),
     )
     own = (*_vitals(allies, args.obs_all_health or args.obs_own_health), *types)
+    targets = battle_targets([unit.weapon == "heal" for unit in allies], len(enemies), len(enemies))
     return EntityLayout(
         obs_size=ally_group.stop + len(own) + _TIMESTEP_COLUMNS * args.obs_timestep_number,
         groups=(enemy_group, ally_group),
-        action_targets=tuple(
-            (NO_TARGET,) * FIRST_TARGET + _targets(agent, allies, len(enemies))
-            for agent in range(len(allies))
-        ),
+        action_targets=tuple((NO_TARGET,) * FIRST_TARGET + aims for aims in targets),
     )
 
 
-def _one_hot(name: str, width: int) -> tuple[str, ...]:
+def one_hot_names(name: str, width: int) -> tuple[str, ...]:
     return tuple(f"{name}_{index}" for index in range(width))
 
 
@@ -58,12 +56,13 @@ def _vitals(army: list[UnitType], shown: bool) -> tuple[str, ...]:
     return ("health", "shield") if army[0].shield_max else ("health",)
 
 
-def _targets(agent: int, allies: list[UnitType], n_enemies: int) -> tuple[int, ...]:
-    """The entity that each of an agent's targeted actions is aimed at."""
-    if allies[agent].weapon != "heal":
-        return tuple(range(n_enemies))
-    # The ally rows skip the observer.
-    others = [ally for ally in range(len(allies)) if ally != agent]
-    return tuple(
-        n_enemies + others.index(ally) if ally in others else NO_TARGET for ally in range(n_enemies)
-    )
+def battle_targets(heals: list[bool], n_enemies: int, n_targets: int) -> list[tuple[int, ...]]:
+    """The entity that each agent's targeted actions aim at, when the enemies' rows come first."""
+    targets = []
+    for agent, is_healer in enumerate(heals):
+        entities = {enemy: enemy for enemy in range(n_enemies)}
+        if is_healer:  # the ally rows skip the observer
+            others = (ally for ally in range(len(heals)) if ally != agent)
+            entities = {ally: n_enemies + row for row, ally in enumerate(others)}
+        targets.append(tuple(entities.get(unit, NO_TARGET) for unit in range(n_targets)))
+    return targets

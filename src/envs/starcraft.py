@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .battle_record import BattleRecord
-from .game_install import check_game, game_folder
+from .game_install import game_folder
 from .multiagentenv import EpisodeLostError, MultiAgentEnv, StepResult
 from .smac_actions import joint_action, require_available
 from .smac_args import SmacArgs
@@ -22,11 +22,10 @@ class StarCraftEnv(MultiAgentEnv):
     """
 
     def __init__(self, args: SmacArgs) -> None:
-        check_game(args.map_name)
         os.environ["SC2PATH"] = str(game_folder())  # the only way to tell pysc2 where it is
         self._args = args
         self._record = BattleRecord()
-        self._game = _new_game(args)
+        self._game = self._new_game()
         self._launched = False
         self._reusable = False  # until one of this game's episodes has ended
         self._in_episode = False
@@ -116,12 +115,11 @@ class StarCraftEnv(MultiAgentEnv):
 
     def _replace_game(self) -> None:
         self.close()
-        self._game = _new_game(self._args)
+        self._game = self._new_game()
         self._launched = False
 
+    def _new_game(self) -> Any:
+        """Starts no process: the first reset does."""
+        from smac.env import StarCraft2Env
 
-def _new_game(args: SmacArgs) -> Any:
-    """Starts no process: the first reset does."""
-    from smac.env import StarCraft2Env
-
-    return StarCraft2Env(**args.model_dump())
+        return StarCraft2Env(**self._args.model_dump())

@@ -42,7 +42,7 @@ def test_difficulty_is_a_number_or_a_string(difficulty):
     assert resolve_env("sc2sim", {"difficulty": difficulty}, sc2_fallback=False) == "sc2sim"
 
 
-@pytest.mark.parametrize("env", ["sc2", "sc2sim"])
+@pytest.mark.parametrize("env", ["sc2", "sc2sim", "sc2v2", "smaclite", "smax"])
 def test_smac_has_no_individual_rewards(env):
     with pytest.raises(UsageError, match="common_reward=True"):
         REGISTRY[env](map_name="3m", common_reward=False, reward_scalarisation="sum")
@@ -65,11 +65,13 @@ def test_the_shipped_files_differ_from_smacs_defaults_as_epymarls_do(env):
     assert changed == {"map_name": "3m", "state_last_action": False}
 
 
-def test_checks_and_layouts_need_neither_numba_nor_smac():
+def test_checks_and_layouts_import_no_environments_package():
     program = (
         "import sys; from mact import envs; args = {'map_name': 'MMM'};"
         "envs.resolve_env('sc2sim', args, True); envs.entity_layout('sc2', args);"
-        "envs.rules_version('sc2sim'); print({'numba', 'smac'} & set(sys.modules))"
+        "envs.entity_layout('gymma', {'key': 'Foraging-8x8-2p-2f-v3', 'time_limit': 50});"
+        "packages = {'numba', 'smac', 'smacv2', 'smaclite', 'jax', 'gymnasium', 'lbforaging'};"
+        "envs.rules_version('sc2sim'); print(packages & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 

@@ -11,7 +11,7 @@ from ..env_args import EnvArgs, parse_env_args
 class GymmaArgs(EnvArgs):
     model_config = ConfigDict(extra="allow")
 
-    key: str
+    key: str = Field(examples=["lbforaging:Foraging-8x8-2p-2f-coop-v3"])
     time_limit: int = Field(gt=0)
     pretrained_wrapper: None = None
     # `gymnasium.make` keeps these two for itself, so in EPyMARL they never reach a constructor.
@@ -20,10 +20,6 @@ class GymmaArgs(EnvArgs):
 
 
 def parse_gymma_args(env_args: dict[str, Any]) -> GymmaArgs:
-    if env_args.get("key") is None:
-        raise UsageError(
-            "gymma needs a task, such as: with env_args.key=lbforaging:Foraging-8x8-2p-2f-coop-v3"
-        )
     if wrapper := env_args.get("pretrained_wrapper"):
         raise UsageError(
             f"env_args.pretrained_wrapper={wrapper!r}: MACT ships no pretrained opponents. "

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ...components.entity_layout import ALLY, NO_TARGET, EntityGroup, EntityLayout
-from .args import GymmaArgs
+from .args import parse_gymma_args
 
 _KEY = re.compile(
     r"(lbforaging:)?Foraging(-(?P<sight>[1-9]\d*)s)?-(?P<size>[1-9]\d*)x(?P=size)"
@@ -39,11 +39,12 @@ def foraging_settings(key: str) -> dict[str, Any]:
     }
 
 
-def foraging_layout(args: GymmaArgs) -> EntityLayout | None:
+def foraging_layout(env_args: dict[str, Any]) -> EntityLayout | None:
     """Foods, then the observer, then its allies. None for other tasks and for grid observations.
 
     Whatever is in sight fills a group's first rows, so a row does not follow one entity.
     """
+    args = parse_gymma_args(env_args)
     if not is_foraging_key(args.key):
         return None
     settings = foraging_settings(args.key) | (args.model_extra or {})

@@ -44,6 +44,8 @@ def _find_spec(key: str) -> EnvSpec:
     if module:
         import_package(module)
     if name not in gymnasium.registry:
-        known = (module + colon + other for other in gymnasium.registry)
+        known = [module + colon + other for other in gymnasium.registry]
+        # Foraging keys need no registration, so the version may be all that is wrong.
+        known += filter(is_foraging_key, [key.rpartition("-v")[0] + "-v3"])
         raise unknown_choice("task", key, known, "for env_args.key")
     return gymnasium.registry[name]
