@@ -11,14 +11,24 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-MAIN = Path(__file__).parents[1] / "src" / "main.py"
+from cpuinfo import get_cpu_info
+
+MAIN = Path(__file__).resolve().parents[1] / "src" / "main.py"
 RESULTS = Path(__file__).parent / "results"
 
 
-def measure_run(*settings: str) -> dict[str, Any]:
-    """Train MACT on the simulator in a process of its own: its cost, config and curves."""
+def describe_machine() -> dict[str, str]:
+    return {
+        "machine": f"{get_cpu_info()['brand_raw']}, {os.cpu_count()} cores",
+        "software": f"Python {platform.python_version()}, torch {version('torch')}",
+    }
+
+
+def measure_run(*settings: str, alg: str = "mact", env: str = "sc2sim") -> dict[str, Any]:
+    """Train in a process of its own: the run's cost, config and curves."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, MAIN, "--config=mact", "--env-config=sc2sim", "with", *settings]
+        files = [f"--config={alg}", f"--env-config={env}"]
+        command = [sys.executable, MAIN, *files, "with", *settings]
         started = time.monotonic()
         process = subprocess.Popen(command, cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
@@ -27,15 +37,14 @@ def measure_run(*settings: str) -> dict[str, Any]:
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         (run,) = Path(folder).glob("results/sacred/*/*/1")
-        config, metrics, record = (
-            json.loads((run / f"{name}.json").read_text()) for name in ("config", "metrics", "run")
+        config, metrics = (
+            json.loads((run / f"{name}.json").read_text()) for name in ("config", "metrics")
         )
     return {
         "cpu_minutes": round((usage.ru_utime + usage.ru_stime) / 60, 2),
         "wall_minutes": round(seconds / 60, 2),
         "peak_memory_gb": round(usage.ru_maxrss * 1024 / 1e9, 2),
-        "machine": f"{record['host']['cpu']}, {os.cpu_count()} cores",
-        "software": f"Python {platform.python_version()}, torch {version('torch')}",
+        **describe_machine(),
         "config": config,
         "curves": {
             name: {"steps": curve["steps"], "values": [round(v, 4) for v in curve["values"]]}

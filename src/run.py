@@ -94,7 +94,6 @@ class Training:
         if self.buffer.can_sample(self.args.batch_size):
             for _ in range(self.args.updates_per_iteration):
                 sample = self.buffer.sample(self.args.batch_size)
-                sample = sample[:, : int(sample.max_t_filled())]
                 sample.to(self.args.device)
                 self.learner.train(sample, self.runner.t_env, self.episode)
         self.episode += self.args.batch_size_run

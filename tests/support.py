@@ -2,6 +2,7 @@
 
 import logging
 import os
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +13,9 @@ from mact.config import build_config
 from mact.envs.multiagentenv import EpisodeLostError, MultiAgentEnv
 from mact.run import Training
 from mact.utils.logging import Logger
+
+EPYMARL_SAMPLES = Path(__file__).parents[2] / "shared" / "epymarl-sample"
+LBF = "env_args.key=lbforaging:Foraging-8x8-2p-2f-coop-v3"
 
 TINY_MACT = [
     "warmup_steps=40",
@@ -33,7 +37,6 @@ TINY_MACT = [
     "test_nepisode=4",
     "learner_log_interval=1",
     "precision=float32",
-    "use_cuda=False",
 ]
 
 # Columns: 2 own, 2 enemies of 3, 2 allies of 2, 1 own. Actions 2 and 3 aim at the enemies.
@@ -48,7 +51,7 @@ SMALL_LAYOUT = EntityLayout(
 
 
 def make_args(*updates, alg="mact", env="sc2sim"):
-    words = ["seed=1", *(TINY_MACT if alg == "mact" else ()), *updates]
+    words = ["seed=1", "use_cuda=False", *(TINY_MACT if alg == "mact" else ()), *updates]
     return SimpleNamespace(**build_config(alg, env, words).config, device="cpu")
 
 
@@ -104,7 +107,11 @@ class DoorTask(MultiAgentEnv):
         self.t, self.cues = self.t + 1, self.random.integers(2, size=2)
         ended = self.t == 3 and self.fault != "endless"
         info = {"doors": self.doors.sum(), "episode_limit": ended and self.fault == "time-out"}
-        return self.get_obs(), rewards.sum() if self.common_reward else rewards, ended, False, info
+        reward, truncated = (
+            rewards.sum() if self.common_reward else rewards,
+            self.fault == "truncate",
+        )
+        return self.get_obs(), reward, ended and not truncated, ended and truncated, info
 
     def get_obs(self):
         return list(np.stack([self.cues, 1 - self.cues, [self.t] * 2, self.doors], 1, dtype=float))

@@ -43,23 +43,33 @@ def test_a_seed_fixes_the_run_and_testing_never_disturbs_it(train):
     assert training_curves("seed=2") != plain
 
 
-def test_a_state_dict_holds_everything_that_the_rest_of_the_run_depends_on():
+@pytest.mark.parametrize(
+    ("alg", "updates", "loss"),
+    [
+        ("mact", [], "token_loss"),
+        ("qmix_tuned", ["batch_size=2", "target_update_interval_or_tau=4"], "loss"),
+        ("atm_iql", ["batch_size=2", "standardise_returns=True"], "loss"),
+        ("mappo_tuned", ["runner=episode"], "pg_loss"),
+    ],
+)
+def test_a_state_dict_holds_everything_that_the_rest_of_the_run_depends_on(alg, updates, loss):
     def go_on(training):
         for _ in range(6):
             training.iterate()
         training.test()
 
+    cadence = ("runner_log_interval=90", "learner_log_interval=1", "test_nepisode=4")
     original, restored = (
-        make_training(f"seed={seed}", "runner_log_interval=90") for seed in (1, 2)
+        make_training(f"seed={seed}", *cadence, *updates, alg=alg) for seed in (1, 2)
     )
     go_on(original)
     saved = io.BytesIO()
     torch.save(original.state_dict(), saved)
     restored.load_state_dict(torch.load(io.BytesIO(saved.getvalue()), weights_only=True))
-    rounds_so_far = len(original.logger.stats["token_loss"])
+    rounds_so_far = len(original.logger.stats[loss])
     go_on(original)
     go_on(restored)
-    assert 0 < rounds_so_far < len(original.logger.stats["token_loss"])
+    assert 0 < rounds_so_far < len(original.logger.stats[loss])
     assert curves(restored.logger) == curves(original.logger)
 
 
@@ -69,7 +79,9 @@ def test_a_checkpoint_restores_weights_moments_and_step_but_not_learning_rates(t
     assert second.runner.t_env == first.runner.t_env
     for name in ("world_model", "critic", "agent_opt", "world_model_opt"):
         saved, loaded = (training.learner.state_dict()[name] for training in (first, second))
-        torch.testing.assert_close(loaded, saved, rtol=0, atol=0)
+        torch.testing.assert_close(
+            loaded.get("state", loaded), saved.get("state", saved), rtol=0, atol=0
+        )
     for name, network in second.mac.networks().items():
         torch.testing.assert_close(network.state_dict(), first.mac.networks()[name].state_dict())
-    assert second.learner.ppo.actor_optimiser.adam.param_groups[0]["lr"] == 0.5
+    assert second.learner.ppo.actor_optimiser.rule.param_groups[0]["lr"] == 0.5

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 import torch
+from pydantic import NonNegativeInt
 from torch import Tensor
 
 from ..utils.randomness import make_generator, sample_index
+from ..utils.settings import Fraction, Settings
 from ..utils.state import collect_states, restore_states
 from .epsilon_schedules import DecayThenFlatSchedule
 
@@ -38,8 +40,25 @@ class ActionSelector(ABC):
         restore_states(self.generators, state)
 
 
+class SamplingSettings(Settings):
+    agent_output_type: Literal["pi_logits"]
+
+
+class MultinomialSettings(SamplingSettings):
+    test_greedy: bool
+
+
+class EpsilonGreedySettings(Settings):
+    epsilon_start: Fraction
+    epsilon_finish: Fraction
+    epsilon_anneal_time: NonNegativeInt
+    evaluation_epsilon: Fraction
+
+
 class SoftPoliciesSelector(ActionSelector):
     """Samples from the policy's probabilities, in tests too."""
+
+    settings_type: type[Settings] = SamplingSettings
 
     def select_action(
         self, agent_inputs: Tensor, avail_actions: Tensor, t_env: int, test_mode: bool = False
@@ -49,6 +68,8 @@ class SoftPoliciesSelector(ActionSelector):
 
 class MultinomialActionSelector(SoftPoliciesSelector):
     """Samples in training; in tests takes the likeliest action if `test_greedy`."""
+
+    settings_type = MultinomialSettings
 
     def __init__(self, args: SimpleNamespace) -> None:
         super().__init__(args)
@@ -64,6 +85,8 @@ class MultinomialActionSelector(SoftPoliciesSelector):
 
 class EpsilonGreedyActionSelector(ActionSelector):
     """Takes the best available action, or with probability ε any available one."""
+
+    settings_type = EpsilonGreedySettings
 
     def __init__(self, args: SimpleNamespace) -> None:
         super().__init__(args)

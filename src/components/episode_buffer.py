@@ -1,12 +1,13 @@
 """Batches of padded episodes, and a ring of them, with EPyMARL's interface."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from .transforms import Transform
 
@@ -71,13 +72,17 @@ class EpisodeBatch:
         for key, value in data.items():
             index = (episodes, times) if key in self.data.transition_data else (episodes,)
             store = self[key]
-            value = value if isinstance(value, Tensor) else torch.as_tensor(np.array(value))
+            if store.is_cpu and not isinstance(value, Tensor):
+                store, value = store.numpy(), np.asarray(value)  # twice as fast, a step at a time
+            else:
+                value = value if isinstance(value, Tensor) else torch.tensor(np.array(value))
+                value = value.to(store)
             shape = store[index].shape
             if [n for n in value.shape if n != 1] != [n for n in shape if n != 1]:
                 raise ValueError(f"{key!r} has shape {tuple(value.shape)}, not {tuple(shape)}.")
-            store[index] = value = value.to(store).reshape(shape)
+            store[index] = value.reshape(shape)
             if key in self.preprocess:
-                derived, transforms = self.preprocess[key]
+                value, (derived, transforms) = self[key][index], self.preprocess[key]
                 for transform in transforms:
                     value = transform.transform(value)
                 self[derived][index] = value
@@ -121,8 +126,8 @@ class EpisodeBatch:
         self.device = device
 
 
-class ReplayBuffer(EpisodeBatch):
-    """The newest `buffer_size` episodes."""
+class ReplayBuffer:
+    """The newest `buffer_size` episodes, each kept at its own length."""
 
     def __init__(
         self,
@@ -134,43 +139,62 @@ class ReplayBuffer(EpisodeBatch):
         device: str | torch.device = "cpu",
         seed: int | None = None,
     ) -> None:
-        super().__init__(scheme, groups, buffer_size, max_seq_length, None, preprocess, device)
-        self.buffer_size, self.buffer_index, self.episodes_in_buffer = buffer_size, 0, 0
+        self.empty = EpisodeBatch(scheme, groups, 0, max_seq_length, None, preprocess, device)
+        self.scheme, self.groups, self.device = self.empty.scheme, groups, device
+        self.buffer_size, self.max_seq_length, self.buffer_index = buffer_size, max_seq_length, 0
+        self.episodes: dict[int, dict[str, Tensor]] = {}  # by their place in the ring
         self.random = np.random.default_rng(seed)
 
+    @property
+    def episodes_in_buffer(self) -> int:
+        return len(self.episodes)
+
     def insert_episode_batch(self, ep_batch: EpisodeBatch) -> None:
-        for episode in range(ep_batch.batch_size):
-            for key, tensor in ep_batch.fields():
-                slot = self[key][self.buffer_index]
-                slot.zero_()[: len(tensor[episode])] = tensor[episode]
+        for episode, length in enumerate(ep_batch["filled"].sum((1, 2)).tolist()):
+            self.episodes[self.buffer_index] = {
+                key: held[0].to(self.device, copy=True)
+                for key, held in ep_batch[episode, :length].fields()
+            }
             self.buffer_index = (self.buffer_index + 1) % self.buffer_size
-        self.episodes_in_buffer = min(
-            self.episodes_in_buffer + ep_batch.batch_size, self.buffer_size
-        )
 
     def can_sample(self, batch_size: int) -> bool:
         return self.episodes_in_buffer >= batch_size
 
     def sample(self, batch_size: int) -> EpisodeBatch:
-        """Uniform and without repeats. Asking for every episode gives a view, in stored order."""
+        """Uniform, without repeats, and padded to the longest. All of them come in stored order."""
         if batch_size == self.episodes_in_buffer:
-            return self[:batch_size]
-        return self[self.random.choice(self.episodes_in_buffer, batch_size, replace=False)]
+            return self._pad(range(batch_size))
+        return self._pad(self.random.choice(self.episodes_in_buffer, batch_size, replace=False))
+
+    def __getitem__(self, item: Any) -> Any:
+        """As for a batch of all the stored episodes, which this has to copy."""
+        return self._pad(range(self.episodes_in_buffer))[item]
+
+    def _pad(self, places: Iterable[int]) -> EpisodeBatch:
+        episodes = [self.episodes[place] for place in places]
+        data = SimpleNamespace(
+            **{
+                kind: {key: pad_sequence([held[key] for held in episodes], True) for key in fields}
+                for kind, fields in vars(self.empty.data).items()
+            }
+        )
+        size, length, _ = data.transition_data["filled"].shape
+        preprocess = self.empty.preprocess
+        return EpisodeBatch(self.scheme, self.groups, size, length, data, preprocess, self.device)
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "episodes": {
-                key: held[: self.episodes_in_buffer].clone() for key, held in self.fields()
-            },
-            "counters": (self.buffer_index, self.episodes_in_buffer),
+            "episodes": dict(self.episodes),
+            "buffer_index": self.buffer_index,
             "random": self.random.bit_generator.state,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.buffer_index, self.episodes_in_buffer = state["counters"]
-        self.random.bit_generator.state = state["random"]
-        for key, held in self.fields():
-            held[: self.episodes_in_buffer] = state["episodes"][key]
+        self.buffer_index, self.random.bit_generator.state = state["buffer_index"], state["random"]
+        self.episodes = {
+            place: {key: held.to(self.device) for key, held in episode.items()}
+            for place, episode in state["episodes"].items()
+        }
 
 
 def _keep_axis(index: Any) -> Any:

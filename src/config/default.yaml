@@ -2,13 +2,14 @@
 # after `with` follow, and later ones win.
 
 # Set-up
-runner: episode  # episode: environments in this process; parallel: one worker process each
+runner: episode  # episode: environments in this process; parallel: a worker each, unless cheap
 mac: basic_mac  # the controller
 env: sc2  # the environment
 env_args: {}  # its keyword arguments
 sc2_fallback: True  # use the simulator when StarCraft II is not installed
 common_reward: True  # one team reward, not one per agent
 reward_scalarisation: sum  # how individual rewards become the team's: sum or mean
+bootstrap_time_outs: False  # store a time-out as unfinished, so that learners look past it
 batch_size_run: 1  # training episodes played at once
 t_max: 10000  # environment steps to train for
 seed: null  # null draws one; every random stream is derived from it
@@ -47,16 +48,43 @@ batch_size: 32  # episodes handed to the learner per call; null follows batch_si
 buffer_size: 32  # episodes kept; null follows batch_size_run
 updates_per_iteration: 1  # calls to the learner after each batch of episodes
 
-# For learners and agents in EPyMARL's style. MACT reads none of these.
+# Model-free learners. MACT reads none of these from here.
+optimiser: adam  # adam, or rmsprop as in the original pymarl
 lr: 0.0005  # learning rate
 optim_alpha: 0.99  # RMSprop's smoothing
 optim_eps: 0.00001  # RMSprop's epsilon
 grad_norm_clip: 10  # largest gradient norm
+standardise_rewards: False  # by their running mean and deviation
+standardise_returns: False  # likewise the targets that values are fitted to
+unbiased_statistics: False  # those two skip padding, and rewards are scaled but not shifted
+
+# Q-learning
+td_lambda: 0  # of the target's λ-return; 0 is the one-step target
+evaluation_epsilon: 0  # exploration in tests
+hypernet_layers: 1  # depth of the networks that give QMIX's weights: 1 or 2
+hypernet_embed: 64  # their hidden width
+
+# Actor-critics
+mask_before_softmax: True  # give unavailable actions no probability
+q_nstep: 5  # rewards summed before a value takes over
 add_value_last_step: True  # bootstrap n-step returns from a batch's last slot
-agent: rnn  # the per-agent network
-hidden_dim: 64  # its width
+mask_last_value: False  # bootstrap from each episode's own end instead, and not if that is terminal
+gae_lambda: null  # if set, λ-returns replace n-step returns
+standardise_advantages: False  # within each batch
+recompute_advantages: True  # PPO: in every epoch, not once per batch
+minibatches: 1  # PPO: per epoch, each of whole episodes
+value_clip: null  # PPO: how far a value gains from moving during one batch
+
+# Their agents
+agent: rnn  # the per-agent network: rnn, atm, atm_relational or amrl
+hidden_dim: 64  # width of rnn and of the critics
+use_rnn: True  # rnn has a GRU; False makes it feed-forward
+atm_width: 64  # width of the other three
+atm_heads: 4  # attention heads of atm and atm_relational
+atm_memory_slots: 3  # their memory tokens
 obs_agent_id: True  # append the agent's one-hot id to its input
 obs_last_action: True  # append its previous action
+obs_individual_obs: False  # the central critic also reads every agent's observation
 
 # Labels, stored with the run
 banner: ""  # a line printed at the start

@@ -29,6 +29,7 @@ class HostSettings(Settings):
     sc2_fallback: bool
     common_reward: bool
     reward_scalarisation: Literal["sum", "mean"]
+    bootstrap_time_outs: bool
 
     t_max: NonNegativeInt
     batch_size_run: PositiveInt

@@ -1,19 +1,36 @@
-"""One recurrent network shared by all agents."""
+"""One network, with memory, shared by all agents."""
 
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..components import action_selectors
 from ..components.episode_buffer import EpisodeBatch, Scheme
+from ..envs import entity_layout
 from ..modules import agents
 from ..utils.randomness import seeded_initialisation
+from ..utils.settings import Settings
 from .base import Controller
 
 
+class BasicMACSettings(Settings):
+    agent: str
+    action_selector: str
+    agent_output_type: Literal["q", "pi_logits"]
+    mask_before_softmax: bool
+    obs_agent_id: bool
+    obs_last_action: bool
+
+    def idle_keys(self) -> set[str]:
+        return {"mask_before_softmax"} if self.agent_output_type == "q" else set()
+
+
 class BasicMAC(Controller):
+    settings_type = BasicMACSettings
+
     def __init__(self, scheme: Scheme, groups: dict[str, int], args: SimpleNamespace) -> None:
         self.args, self.n_agents = args, args.n_agents
         self.agent_output_type = args.agent_output_type
@@ -27,29 +44,58 @@ class BasicMAC(Controller):
             self._build_inputs(ep_batch, t), self.hidden_states
         )
         outputs = outputs.view(ep_batch.batch_size, self.n_agents, -1)
-        if self.agent_output_type != "pi_logits":
-            return outputs
-        if self.args.mask_before_softmax:
-            outputs = outputs.masked_fill(ep_batch["avail_actions"][:, t] == 0, -1e10)
-        return outputs.softmax(-1)
+        return self._finish(outputs, ep_batch["avail_actions"][:, t])
+
+    def unroll(self, batch: EpisodeBatch) -> Tensor:
+        """`forward` at every step, (B, T, N, A), with no work spent on the padding."""
+        previous_actions = F.pad(batch["actions_onehot"][:, :-1], (0, 0, 0, 0, 1, 0))
+        filled = batch["filled"][..., 0].cpu()
+        longest_first = filled.sum(1).argsort(descending=True, stable=True)
+        times, ranks = filled[longest_first].T.nonzero().T
+        places = (longest_first[ranks], times)
+
+        inputs = self._join_inputs(batch["obs"][places], previous_actions[places])
+        packed = self.agent.unroll(inputs, (self.n_agents * times.bincount()).tolist())
+        outputs = packed.new_zeros(batch["avail_actions"].shape)
+        outputs[places] = packed.unflatten(0, (-1, self.n_agents))
+        return self._finish(outputs, batch["avail_actions"])
+
+    def attention(self, ep_batch: EpisodeBatch, t: int) -> Tensor:
+        """What an ATM agent's actions attend to, (B, N, A, tokens). Call it before `forward`."""
+        weights = self.agent.attention(self._build_inputs(ep_batch, t), self.hidden_states)
+        return weights.unflatten(0, (-1, self.n_agents))
 
     def init_hidden(self, batch_size: int) -> None:
         self.hidden_states = self.agent.init_hidden().expand(batch_size, self.n_agents, -1)
 
     def _build_agents(self, input_shape: int) -> None:
-        self.agent = agents.REGISTRY[self.args.agent](input_shape, self.args)
+        layout = entity_layout(self.args.env, self.args.env_args)
+        args = SimpleNamespace(**vars(self.args), entity_layout=layout)
+        self.agent = agents.REGISTRY[args.agent](input_shape, args)
 
     def _build_inputs(self, batch: EpisodeBatch, t: int) -> Tensor:
-        """Observation, previous action and agent id, as enabled: (B * N, inputs)."""
-        parts = [batch["obs"][:, t]]
+        previous_actions = batch["actions_onehot"][:, max(t - 1, 0)]
+        return self._join_inputs(
+            batch["obs"][:, t], previous_actions if t else 0 * previous_actions
+        )
+
+    def _join_inputs(self, obs: Tensor, previous_actions: Tensor) -> Tensor:
+        """Observation, previous action and agent id, as enabled: (B, N, ...) -> (B * N, inputs)."""
+        parts = [obs]
         if self.args.obs_last_action:
-            parts.append(batch["actions_onehot"][:, max(t - 1, 0)] * (t > 0))
+            parts.append(previous_actions)
         if self.args.obs_agent_id:
-            ids = torch.eye(self.n_agents, device=batch.device)
-            parts.append(ids.expand(batch.batch_size, -1, -1))
+            parts.append(torch.eye(self.n_agents, device=obs.device).expand(len(obs), -1, -1))
         return torch.cat(parts, -1).flatten(0, 1)
 
     def _get_input_shape(self, scheme: Scheme) -> int:
         last_action = scheme["actions_onehot"]["vshape"][0] if self.args.obs_last_action else 0
         agent_id = self.n_agents if self.args.obs_agent_id else 0
         return scheme["obs"]["vshape"] + last_action + agent_id
+
+    def _finish(self, outputs: Tensor, avail_actions: Tensor) -> Tensor:
+        if self.agent_output_type != "pi_logits":
+            return outputs
+        if self.args.mask_before_softmax:
+            outputs = outputs.masked_fill(avail_actions == 0, -1e10)
+        return outputs.softmax(-1)

@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     view: View
     reward: np.ndarray  # (1,), or (N,) without a common reward
     ended: bool
+    timed_out: bool
     info: dict[str, Any]
 
 
@@ -43,7 +44,8 @@ def advance(env: MultiAgentEnv, actions: np.ndarray, render: bool) -> Outcome:
     _, reward, terminated, truncated, info = env.step(actions)
     if render:
         env.render()
-    return Outcome(_view(env), np.atleast_1d(reward), bool(terminated or truncated), info)
+    ended, timed_out = bool(terminated or truncated), bool(truncated and not terminated)
+    return Outcome(_view(env), np.atleast_1d(reward), ended, timed_out, info)
 
 
 def call(env: MultiAgentEnv, method: str, *arguments: Any) -> Any:

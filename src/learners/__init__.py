@@ -3,6 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from .actor_critic_learner import ActorCriticLearner
 from .mact.learner import MACTLearner
+from .ppo_learner import PPOLearner
+from .q_learner import QLearner
 
-REGISTRY: dict[str, Callable[..., Any]] = {"mact_learner": MACTLearner}
+REGISTRY: dict[str, Callable[..., Any]] = {
+    "mact_learner": MACTLearner,
+    "q_learner": QLearner,
+    "ppo_learner": PPOLearner,
+    "actor_critic_learner": ActorCriticLearner,
+}

@@ -9,7 +9,7 @@ import torch
 
 from .. import envs
 from ..components.episode_buffer import EpisodeBatch, Preprocess, Scheme
-from ..envs.groups import LocalEnvs, View, WorkerEnvs, advance, begin, call
+from ..envs.groups import LocalEnvs, Outcome, View, WorkerEnvs, advance, begin, call
 from ..envs.multiagentenv import EpisodeLostError
 from ..utils.logging import Logger
 from ..utils.randomness import derive_seed
@@ -24,8 +24,6 @@ class EpisodeRunner:
     Tests have environments of their own, `test_batch_size` of them, so they never disturb training.
     """
 
-    training_group: type[LocalEnvs | WorkerEnvs] = LocalEnvs
-
     def __init__(self, args: SimpleNamespace, logger: Logger) -> None:
         self.args, self.logger = args, logger
         self.batch_size = args.batch_size_run
@@ -38,12 +36,16 @@ class EpisodeRunner:
 
         test_seeds = [derive_seed(args.seed, f"test env {i}") for i in range(self.test_batch_size)]
         self.test_envs = LocalEnvs(factories(test_seeds))
-        self.envs = self.training_group(factories([args.seed + i for i in range(self.batch_size)]))
+        group = WorkerEnvs if self._wants_workers(self.test_envs.envs[0]) else LocalEnvs
+        self.envs = group(factories([args.seed + i for i in range(self.batch_size)]))
         self.episode_limit = self.get_env_info()["episode_limit"]
         self.train_stats = EpisodeStats("", args.common_reward)
         self.test_stats = EpisodeStats("test_", args.common_reward)
         self.t_env = 0
         self.log_train_stats_t = -args.runner_log_interval
+
+    def _wants_workers(self, env: Any) -> bool:
+        return False
 
     def setup(
         self, scheme: Scheme, groups: dict[str, int], preprocess: Preprocess, mac: Any
@@ -118,12 +120,17 @@ class EpisodeRunner:
             rows = self._rows(acting)
             results = {
                 "reward": [outcome.reward for outcome in outcomes],
-                "terminated": [o.ended and not o.info.get("episode_limit") for o in outcomes],
+                "terminated": [self._is_terminal(outcome) for outcome in outcomes],
             }
             self.batch.update(results, rows, t, mark_filled=False)
             self._record_views([outcome.view for outcome in outcomes], rows, t + 1)
             last_infos |= {e: o.info for e, o in zip(acting, outcomes, strict=True) if o.ended}
         raise RuntimeError(f"The environment went on past its episode_limit, {self.episode_limit}.")
+
+    def _is_terminal(self, outcome: Outcome) -> bool:
+        """Whether learners are to take it that nothing follows."""
+        goes_on = outcome.timed_out and self.args.bootstrap_time_outs
+        return outcome.ended and not (goes_on or outcome.info.get("episode_limit"))
 
     def _rows(self, episodes: list[int]) -> list[int] | slice:
         """A slice where one will do, since it indexes tensors several times faster."""
@@ -157,6 +164,7 @@ class EpisodeRunner:
 
 
 class ParallelRunner(EpisodeRunner):
-    """Trains on `batch_size_run` environments, each in a worker process."""
+    """Trains on `batch_size_run` environments, each in a worker unless a pipe costs more."""
 
-    training_group = WorkerEnvs
+    def _wants_workers(self, env: Any) -> bool:
+        return not getattr(env, "cheap_to_step", False)

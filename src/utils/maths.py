@@ -10,6 +10,12 @@ def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum() / weights.sum().clamp(min=1e-8)
 
 
+def whiten(values: Tensor, weights: Tensor) -> Tensor:
+    """Shift and scale to mean 0 and deviation 1 under `weights`."""
+    values = values - masked_mean(values, weights)
+    return values / (masked_mean(values.square(), weights).sqrt() + 1e-6)
+
+
 def symlog(values: Tensor) -> Tensor:
     return values.sign() * values.abs().log1p()
 

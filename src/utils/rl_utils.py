@@ -1,4 +1,4 @@
-"""Returns."""
+"""Returns, and PPO's objective."""
 
 import torch
 from torch import Tensor
@@ -34,3 +34,22 @@ def build_td_lambda_targets(
     # An episode that was cut short bootstraps from its own last value, not from the padding's.
     padded_returns = torch.where(mask.bool(), rewards, target_qs[:, :-1])
     return lambda_returns(padded_returns, discounts, target_qs, td_lambda) * mask
+
+
+def n_step_returns(rewards: Tensor, values: Tensor, ends: Tensor, gamma: float, n: int) -> Tensor:
+    """Up to `n` discounted rewards, then the value of the slot reached, which is at most `ends`.
+
+    `rewards` and the result are (B, T, N), `values` is (B, T + 1, N) and `ends` (B, 1, 1).
+    Rewards must be zero from `ends` on, and values wherever nothing is to follow.
+    """
+    times = torch.arange(rewards.shape[1], device=rewards.device)
+    ahead = times - times[:, None]
+    discounts = torch.where((ahead >= 0) & (ahead < n), gamma**ahead, 0)  # (T, T)
+    reached = torch.minimum(times[:, None] + n, ends)
+    bootstrap = values.take_along_dim(reached, 1) * gamma ** (reached - times[:, None]).clamp(min=0)
+    return discounts @ rewards + bootstrap
+
+
+def clipped_surrogate(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    ratios = log_ratios.exp()
+    return torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)

@@ -15,6 +15,10 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
+    def idle_keys(self) -> set[str]:
+        """Those of its keys that have no effect, given the values of the others."""
+        return set()
+
     @classmethod
     def from_args(cls, args: SimpleNamespace) -> Self:
         try:

@@ -94,3 +94,15 @@ def test_a_restored_buffer_goes_on_as_the_original_does():
     for buffer in (original, restored):
         buffer.insert_episode_batch(tagged(6, 7))
     assert torch.equal(original.sample(5)["tag"], restored.sample(5)["tag"])
+
+
+def test_the_buffer_holds_only_the_steps_played_and_pads_a_sample_to_its_longest():
+    buffer = ReplayBuffer(SCHEME, GROUPS, 10**9, 10**6, PREPROCESS)
+    for length in (3, 1):
+        episode = EpisodeBatch(SCHEME, GROUPS, 1, 6, preprocess=PREPROCESS)
+        episode.update({"reward": [7] * length}, ts=slice(length))
+        buffer.insert_episode_batch(episode)
+    assert buffer.sample(2)["reward"][..., 0].tolist() == [[7, 7, 7], [7, 0, 0]]
+    assert buffer["filled"][..., 0].tolist() == [[1, 1, 1], [1, 0, 0]]
+    stored = (held["reward"] for held in buffer.state_dict()["episodes"].values())
+    assert [rewards.untyped_storage().nbytes() for rewards in stored] == [12, 4]

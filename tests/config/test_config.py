@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mact.config import build_config
+from mact.config import build_config, shipped_names
 from mact.config.layers import FOLDER, merge
 from mact.utils.errors import UsageError
 
@@ -105,3 +105,65 @@ def test_every_shipped_value_is_explained(path: Path):
     for line in path.read_text(encoding="utf-8").splitlines():
         entry = yaml.safe_load(line)
         assert entry is None or " # " in line or line == "env_args:", line
+
+
+@pytest.mark.parametrize("alg", shipped_names("algs"))
+def test_every_key_of_a_shipped_algorithm_is_read(alg):
+    assert not any("no effect" in notice for notice in build_config(alg, "sc2sim").notices)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("qmix mixer=qmx", "Unknown mixer 'qmx'.*qmix"),
+        ("qmix agent=gru", "Unknown agent 'gru'"),
+        ("mappo critic_type=cv", "Unknown critic_type 'cv'.*cv_critic"),
+        ("qmix epochs=2", "never read 'epochs'"),
+        ("qmix agent=atm hidden_dim=32", "never read 'hidden_dim'"),
+        ("mappo_tuned q_nstep=3", "never read 'q_nstep'"),
+        ("vdn common_reward=False", "needs common_reward=True"),
+        ("qmix action_selector=soft_policies", "agent_output_type='q'"),
+        ("mappo minibatches=11", "cannot exceed batch_size"),
+        ("atm_qmix atm_heads=5", "multiple of atm_heads"),
+        ("qmix hypernet_layers=3", "hypernet_layers=3"),
+        ("qmix target_update_interval=soon", "target_update_interval='soon'"),
+    ],
+)
+def test_mistakes_with_a_baseline_are_named(command, message):
+    alg, *updates = command.split()
+    with pytest.raises(UsageError, match=message):
+        build_config(alg, "sc2sim", updates)
+
+
+def test_atm_is_refused_where_there_is_no_entity_layout(door):
+    with pytest.raises(UsageError, match="declares no entity layout"):
+        build_config("atm_qmix", door)
+
+
+@pytest.mark.parametrize(
+    ("update", "idle"),
+    [("mixer=vdn", "hypernet_layers, mixing_embed_dim"), ("optim_alpha=0.9", "optim_alpha")],
+)
+def test_a_key_that_is_accepted_but_has_no_effect_gets_a_notice(update, idle):
+    notice = f"These keys have no effect on this run: {idle}."
+    assert notice in build_config("qmix", "sc2sim", [update]).notices
+
+
+@pytest.mark.parametrize(
+    ("updates", "expected"),
+    [
+        ("", (True, "rmsprop", 32, 200)),
+        ("batch_size_run=8", (True, "rmsprop", 32, 25)),  # pymarl counts episodes, not updates
+        ("optimiser=adam use_rnn=False hidden_dim=16", (False, "adam", 16, 200)),
+        ("target_update_interval=50 rnn_hidden_dim=8", (True, "rmsprop", 8, 50)),
+    ],
+)
+def test_pymarls_key_names_imply_its_agent_and_optimiser(tmp_path, updates, expected):
+    kept = ("name", "learner", "agent_output", "action_selector", "epsilon", "double_q", "mixer")
+    lines = (FOLDER / "algs" / "vdn.yaml").read_text().splitlines()
+    theirs = ["rnn_hidden_dim: 32", "target_update_interval: 200"]
+    path = tmp_path / "pymarl.yaml"
+    path.write_text("\n".join([*(line for line in lines if line.startswith(kept)), *theirs]))
+    config = build_config(str(path), "sc2sim", updates.split()).config
+    keys = ("use_rnn", "optimiser", "hidden_dim", "target_update_interval_or_tau")
+    assert tuple(config[key] for key in keys) == expected

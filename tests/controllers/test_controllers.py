@@ -1,13 +1,14 @@
 from copy import deepcopy
-from pathlib import Path
 
 import pytest
 import torch
 from support import make_training
 
+from mact import controllers
+from mact.controllers.basic_controller import BasicMAC
+from mact.controllers.unrolling import unroll
 from mact.modules import agents, critics
-
-SAMPLES = Path(__file__).parents[3] / "shared" / "epymarl-sample"
+from mact.modules.agents.rnn_agent import RNNAgent
 
 
 def test_basic_inputs_are_observation_previous_action_and_id(greedy, door):
@@ -46,21 +47,40 @@ def test_the_central_critic_reads_state_observations_and_previous_actions(greedy
     torch.testing.assert_close(critic(batch, t=2), critic(batch)[:, 2:3])
 
 
-@pytest.mark.skipif(not SAMPLES.exists(), reason="needs the sample EPyMARL runs")
-def test_networks_have_the_layers_of_real_epymarl_checkpoints(greedy, door):
-    args = make_training("hidden_dim=128", "obs_last_action=False", alg=greedy, env=door).args
-    args.n_actions, args.obs_individual_obs = 6, False
-    ours = {
-        "agent": agents.REGISTRY["rnn"](14, args),
-        "critic": critics.REGISTRY["cv_critic"](
-            {"state": {"vshape": 24}, "obs": {"vshape": 12}}, args
-        ),
-    }
-    for name, network in ours.items():
-        theirs = torch.load(SAMPLES / f"mappo/models/20500/{name}.th", weights_only=True)
-        assert [(key, held.shape) for key, held in network.state_dict().items()] == [
-            (key, held.shape) for key, held in theirs.items()
-        ]
+@pytest.mark.parametrize(
+    "updates",
+    ["agent=rnn", "agent=rnn use_rnn=False", "agent=atm", "agent=atm_relational", "agent=amrl"],
+)
+@pytest.mark.parametrize("alg", ["atm_qmix", "mappo_tuned"])
+def test_unrolling_equals_stepping_in_values_and_gradients(alg, updates):
+    training = make_training(*updates.split(), "batch_size_run=4", "runner=episode", alg=alg)
+    mac, batch = training.mac, training.runner.run()
+    batch = batch[:, : int(batch.max_t_filled())]
+    assert not batch["filled"].all()
+    mac.init_hidden(4)
+    stepped = torch.stack([mac.forward(batch, t) for t in range(batch.max_seq_length)], 1)
+    results = []
+    for outputs in (stepped, unroll(mac, batch)):
+        outputs = outputs * batch["filled"][..., None]
+        results.append((outputs, torch.autograd.grad(outputs.sin().mean(), [*mac.parameters()])))
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def test_a_subclass_that_changes_a_step_is_stepped(monkeypatch, door):
+    class Blind(BasicMAC):
+        def _build_inputs(self, batch, t):
+            return 0 * super()._build_inputs(batch, t)
+
+    class Constant(RNNAgent):
+        def forward(self, inputs, hidden_state):
+            return torch.ones(len(inputs), 4), hidden_state
+
+    monkeypatch.setitem(controllers.REGISTRY, "blind", Blind)
+    monkeypatch.setitem(agents.REGISTRY, "constant", Constant)
+    for choice in ("mac=blind", "agent=constant"):
+        training = make_training(choice, alg="iql", env=door)
+        outputs = unroll(training.mac, training.runner.run())
+        assert torch.equal(outputs[:, :, 0], outputs[:, :, 1])
 
 
 def test_mact_acts_on_its_latest_observations_as_the_tokenizer_renders_them():

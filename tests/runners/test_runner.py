@@ -93,3 +93,16 @@ def test_an_episode_lost_to_a_restart_is_dropped(runner_for, kind):
 def test_a_broken_environment_is_an_error_and_never_a_hang(runner_for, kind, fault, error, message):
     with pytest.raises(error, match=message):
         runner_for(f"env_args.fault={fault}", f"runner={kind}").run()
+
+
+@pytest.mark.parametrize(
+    ("updates", "terminal"),
+    [
+        ("env_args.fault=truncate", True),
+        ("env_args.fault=truncate bootstrap_time_outs=True", False),
+        ("bootstrap_time_outs=True", True),
+    ],
+)
+def test_a_time_out_is_terminal_unless_learners_are_to_look_past_it(runner_for, updates, terminal):
+    batch = runner_for(*updates.split()).run()
+    assert batch["terminated"].flatten().tolist() == [0, 0, terminal, 0]

@@ -1,7 +1,7 @@
 from torch import tensor
 from torch.testing import assert_close
 
-from mact.utils.rl_utils import build_td_lambda_targets, lambda_returns
+from mact.utils.rl_utils import build_td_lambda_targets, lambda_returns, n_step_returns
 
 
 def test_lambda_returns():
@@ -19,3 +19,11 @@ def test_td_lambda_targets_stop_at_an_ending_and_bootstrap_from_a_cut():
     values = tensor([[10.0, 20, 30, 999], [10, 20, 30, 999]])[..., None]
     targets = build_td_lambda_targets(rewards, terminated, mask, values, 1, 0.5, 0.5)
     assert_close(targets[..., 0], tensor([[6.5, 2, 0], [10.25, 17, 0]]))
+
+
+def test_n_step_returns_stop_at_each_episodes_end():
+    rewards = tensor([[1.0, 2, 4], [8, 0, 0]])[..., None]
+    values = tensor([[0.0, 16, 32, 64], [0, 16, 99, 99]])[..., None]
+    returns = n_step_returns(rewards, values, tensor([3, 1]).view(2, 1, 1), gamma=0.5, n=2)
+    assert returns[0, :, 0].tolist() == [1 + 1 + 8, 2 + 2 + 16, 4 + 32]
+    assert returns[1, 0, 0] == 8 + 8

@@ -25,8 +25,8 @@ from ...utils.logging import Logger
 from ...utils.precision import autocast, flushed_denormals
 from ...utils.randomness import make_generator, seeded_initialisation
 from ...utils.state import Stateful, collect_states, load_files, restore_states, save_files
+from ..optimiser import Optimiser
 from .imagination import imagine
-from .optimiser import Optimiser
 from .policy_update import PPO, PPOSettings
 from .replay import SequenceReplay
 
@@ -87,11 +87,11 @@ class MACTLearner:
             self.world_model = build_world_model(mac.tokenizer, args).to(args.device)
             critic = TeamCritic(mac.layout, settings, settings.use_ce_for_value).to(args.device)
         self.ppo = PPO(mac.agent, critic, settings)
-        self.tokenizer_optimiser = Optimiser(
-            mac.tokenizer, settings.tokenizer_lr, settings.tokenizer_grad_clip
+        self.tokenizer_optimiser = Optimiser.adam(
+            mac.tokenizer.parameters(), settings.tokenizer_lr, settings.tokenizer_grad_clip
         )
-        self.world_model_optimiser = Optimiser(
-            self.world_model,
+        self.world_model_optimiser = Optimiser.adam(
+            self.world_model.parameters(),
             settings.world_model_lr,
             settings.world_model_grad_clip,
             settings.weight_decay,

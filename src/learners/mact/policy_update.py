@@ -7,11 +7,11 @@ from torch import Tensor
 
 from ...modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
 from ...modules.critics.team_critic import TeamCritic
-from ...utils.maths import masked_mean
-from ...utils.rl_utils import lambda_returns
+from ...utils.maths import masked_mean, whiten
+from ...utils.rl_utils import clipped_surrogate, lambda_returns
 from ...utils.settings import Fraction
+from ..optimiser import Optimiser
 from .imagination import Rollouts
-from .optimiser import Optimiser
 
 
 class PPOSettings(PolicyNetworkSettings):
@@ -33,11 +33,6 @@ def survival(continuations: Tensor) -> Tensor:
     return F.pad(continuations[:, :-1], (1, 0), value=1).cumprod(1)
 
 
-def clipped_surrogate(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
-    ratios = log_ratios.exp()
-    return torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
-
-
 def uniform_kl(log_probs: Tensor, avail_actions: Tensor) -> Tensor:
     """KL(uniform over the available actions ‖ policy): (..., A), (..., A) -> (...).
 
@@ -51,8 +46,9 @@ def uniform_kl(log_probs: Tensor, avail_actions: Tensor) -> Tensor:
 class PPO:
     def __init__(self, actor: MACTActor, critic: TeamCritic, settings: PPOSettings) -> None:
         self.actor, self.critic, self.settings = actor, critic, settings
-        self.actor_optimiser = Optimiser(actor, settings.actor_lr, settings.policy_grad_clip)
-        self.critic_optimiser = Optimiser(critic, settings.critic_lr, settings.policy_grad_clip)
+        clip = settings.policy_grad_clip
+        self.actor_optimiser = Optimiser.adam(actor.parameters(), settings.actor_lr, clip)
+        self.critic_optimiser = Optimiser.adam(critic.parameters(), settings.critic_lr, clip)
 
     def update(self, rollouts: Rollouts, generator: torch.Generator) -> dict[str, Tensor]:
         """Train actor and critic on one batch. The figures returned are the last minibatch's."""
@@ -62,9 +58,7 @@ class PPO:
             values = torch.stack([self.critic(frames) for frames in rollouts.frames.unbind(1)], 1)
         discounts = settings.gamma * rollouts.continuations
         returns = lambda_returns(rollouts.rewards, discounts, values, settings.td_lambda)
-        advantages = returns - values[:, :-1]
-        advantages = advantages - masked_mean(advantages, weights)
-        advantages = advantages / (masked_mean(advantages.square(), weights).sqrt() + 1e-6)
+        advantages = whiten(returns - values[:, :-1], weights)
 
         stats = {"imagined_return": returns[:, 0].mean()}
         for _ in range(settings.ppo_epochs):

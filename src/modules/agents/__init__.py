@@ -5,6 +5,13 @@ from types import SimpleNamespace
 
 from torch import nn
 
+from .amrl import AMRLAgent
+from .atm import ATMAgent, RelationalAgent
 from .rnn_agent import RNNAgent
 
-REGISTRY: dict[str, Callable[[int, SimpleNamespace], nn.Module]] = {"rnn": RNNAgent}
+REGISTRY: dict[str, Callable[[int, SimpleNamespace], nn.Module]] = {
+    "rnn": RNNAgent,
+    "atm": ATMAgent,
+    "atm_relational": RelationalAgent,
+    "amrl": AMRLAgent,
+}

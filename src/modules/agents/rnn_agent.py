@@ -2,13 +2,25 @@
 
 from types import SimpleNamespace
 
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from ...utils.settings import Settings
+from .agent import Agent, scan
 
-class RNNAgent(nn.Module):
+
+class RNNSettings(Settings):
+    hidden_dim: PositiveInt
+    use_rnn: bool
+
+
+class RNNAgent(Agent):
+    settings_type = RNNSettings
+
     def __init__(self, input_shape: int, args: SimpleNamespace) -> None:
         super().__init__()
-        self.width, self.recurrent = args.hidden_dim, args.use_rnn
+        settings = RNNSettings.from_args(args)
+        self.width, self.recurrent = settings.hidden_dim, settings.use_rnn
         self.fc1 = nn.Linear(input_shape, self.width)
         self.rnn = (nn.GRUCell if self.recurrent else nn.Linear)(self.width, self.width)
         self.fc2 = nn.Linear(self.width, args.n_actions)
@@ -17,10 +29,19 @@ class RNNAgent(nn.Module):
         return self.fc1.weight.new_zeros(1, self.width)
 
     def forward(self, inputs: Tensor, hidden_state: Tensor) -> tuple[Tensor, Tensor]:
-        """(B * N, inputs) and the memory -> (B * N, A) and the next memory, (B * N, width)."""
         features = self.fc1(inputs).relu()
         if self.recurrent:
             hidden = self.rnn(features, hidden_state.reshape(-1, self.width))
         else:
             hidden = self.rnn(features).relu()
         return self.fc2(hidden), hidden
+
+    def unroll(self, inputs: Tensor, rows_per_step: list[int]) -> Tensor:
+        if not self.recurrent:
+            return self(inputs, self.init_hidden())[0]
+
+        def step(features: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+            hidden = self.rnn(features, hidden)
+            return hidden, hidden
+
+        return self.fc2(scan(step, self.fc1(inputs).relu(), self.init_hidden(), rows_per_step))

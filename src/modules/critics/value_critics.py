@@ -5,9 +5,20 @@ from types import SimpleNamespace
 
 import torch
 import torch.nn.functional as F
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from ...components.episode_buffer import EpisodeBatch, Scheme
+from ...utils.settings import Settings
+
+
+class CriticSettings(Settings):
+    hidden_dim: PositiveInt
+
+
+class CentralCriticSettings(CriticSettings):
+    obs_individual_obs: bool
+    obs_last_action: bool
 
 
 class ValueCritic(nn.Module, ABC):
@@ -34,6 +45,8 @@ class ValueCritic(nn.Module, ABC):
 
 
 class IndependentCritic(ValueCritic):
+    settings_type = CriticSettings
+
     def __init__(self, scheme: Scheme, args: SimpleNamespace) -> None:
         super().__init__(scheme["obs"]["vshape"], args.n_agents, args.hidden_dim)
 
@@ -42,6 +55,8 @@ class IndependentCritic(ValueCritic):
 
 
 class CentralVCritic(ValueCritic):
+    settings_type = CentralCriticSettings
+
     def __init__(self, scheme: Scheme, args: SimpleNamespace) -> None:
         self.sees_obs, self.sees_actions = args.obs_individual_obs, args.obs_last_action
         per_agent = self.sees_obs * scheme["obs"]["vshape"] + self.sees_actions * args.n_actions

@@ -3,7 +3,8 @@ from math import log
 from torch import tensor
 from torch.testing import assert_close
 
-from mact.learners.mact.policy_update import clipped_surrogate, survival, uniform_kl
+from mact.learners.mact.policy_update import survival, uniform_kl
+from mact.utils.rl_utils import clipped_surrogate
 
 
 def test_a_step_counts_as_much_as_the_episode_is_likely_to_reach_it():

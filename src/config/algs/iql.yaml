@@ -1,0 +1,18 @@
+# Independent Q-learning, with EPyMARL's settings.
+
+name: iql  # names the results folder
+learner: q_learner  # from the learner registry
+runner: episode  # one environment at a time
+agent_output_type: q  # what the agent's outputs mean
+action_selector: epsilon_greedy  # how actions are drawn from them
+epsilon_start: 1.0  # exploration at first
+epsilon_finish: 0.05  # and at last
+epsilon_anneal_time: 200000  # steps between the two
+buffer_size: 5000  # episodes kept
+target_update_interval_or_tau: 200  # updates between copies to the targets
+double_q: True  # the live network picks the action that the target values
+mixer: null  # each agent learns alone
+lr: 0.0003  # learning rate
+hidden_dim: 128  # width of the networks
+obs_last_action: False  # whether the agent sees its previous action
+standardise_rewards: True  # by their running statistics
