@@ -1,0 +1,58 @@
+"""Trains the baselines for the figures in docs/baselines.md and docs/atm.md.
+
+python benchmarks/baseline_runs.py [PATTERN]
+
+PATTERN, such as "calibration/8m/*", chooses among the runs. Those that have a result are skipped.
+"""
+
+import sys
+from collections.abc import Iterator
+from fnmatch import fnmatch
+
+from training_runs import RESULTS, measure_run, save
+
+FOLDER = RESULTS / "baselines"
+SEEDS = (1, 2, 3)
+KEPT_CURVES = ("test_battle_won_mean", "test_return_mean")
+SMALL_LBF = "Foraging-5x5-2p-1f-v3"
+# pymarl's environment file differs from EPyMARL's in this one value.
+PYMARL_QMIX = "atm_qmix env_args.state_last_action=True"
+
+
+def runs() -> Iterator[tuple[str, str]]:
+    """Each run's name, STUDY/TASK/METHOD/seedN, and its algorithm and settings."""
+
+    def seeded(name: str, command: str, seeds: tuple[int, ...] = SEEDS) -> list[tuple[str, str]]:
+        return [(f"{name}/seed{seed}", f"{command} seed={seed}") for seed in seeds]
+
+    for alg, steps in (("qmix", 100_000), ("mappo", 200_000)):
+        yield from seeded(f"lbf/{SMALL_LBF}/{alg}", f"{alg} t_max={steps} test_interval=10000")
+    for task in ("8m", "2s3z", "2s_vs_1sc"):
+        yield from seeded(f"calibration/{task}/qmix", f"{PYMARL_QMIX} agent=rnn t_max=500000")
+    for task, command in (
+        ("3m", f"{PYMARL_QMIX} t_max=60000 test_interval=5000 test_nepisode=100"),
+        (SMALL_LBF, "atm_mappo t_max=60000 test_interval=5000"),
+    ):
+        for agent in ("rnn", "atm", "atm_relational", "amrl"):
+            seeds = SEEDS if agent in ("rnn", "atm") else SEEDS[:1]
+            yield from seeded(f"memories/{task}/{agent}", f"{command} agent={agent}", seeds)
+    for task in ("3m", "2s3z"):
+        for alg in ("qmix", "qmix_tuned", "mappo", "mappo_tuned"):
+            yield from seeded(f"presets/{task}/{alg}", f"{alg} t_max=50000 test_interval=10000")
+
+
+def train(task: str, command: str) -> dict[str, object]:
+    alg, *settings = command.split()
+    if task.startswith("Foraging"):
+        result = measure_run(f"env_args.key=lbforaging:{task}", *settings, alg=alg, env="gymma")
+    else:
+        result = measure_run(f"env_args.map_name={task}", *settings, alg=alg)
+    curves = {name: curve for name, curve in result["curves"].items() if name in KEPT_CURVES}
+    return result | {"curves": curves}
+
+
+if __name__ == "__main__":
+    for name, command in runs():
+        path = FOLDER / f"{name}.json"
+        if fnmatch(name, sys.argv[1] if sys.argv[1:] else "*") and not path.exists():
+            save(train(name.split("/")[1], command), path)
