@@ -54,6 +54,8 @@ class _Rules:
 
     def _reset(self, key: np.ndarray) -> tuple[Any, _Frame]:
         obs, world = self.game.reset(key)
+        # A step turns weak types into strong ones, and would then be compiled a second time.
+        world = self._jax.tree.map(lambda leaf: leaf.astype(leaf.dtype), world)
         return world, self._frame(obs, world, 0.0)
 
     def _step(self, key: np.ndarray, world: Any, actions: np.ndarray) -> tuple[Any, _Frame]:

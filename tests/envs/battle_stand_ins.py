@@ -140,7 +140,9 @@ def _smaclite_map():
 MODULES = {
     "smaclite.env": SimpleNamespace(SMACliteEnv=Smaclite),
     "smaclite.env.maps.map": SimpleNamespace(MapPreset=[SimpleNamespace(value=_smaclite_map())]),
-    "jax": SimpleNamespace(jit=lambda function: function, numpy=np),
+    "jax": SimpleNamespace(
+        jit=lambda function: function, numpy=np, tree=SimpleNamespace(map=lambda _, tree: tree)
+    ),
     "jaxmarl.environments.smax": SimpleNamespace(
         HeuristicEnemySMAX=Smax, smax_env=SimpleNamespace(MAP_NAME_TO_SCENARIO={"2s3z": None})
     ),
