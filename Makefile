@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 
 # What `make run` trains for: under five minutes on two cores.
-STEPS ?= 16000
+STEPS ?= 15000
 
 .PHONY: setup run test test-slow lint
 

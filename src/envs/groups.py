@@ -44,7 +44,8 @@ def advance(env: MultiAgentEnv, actions: np.ndarray, render: bool) -> Outcome:
     _, reward, terminated, truncated, info = env.step(actions)
     if render:
         env.render()
-    ended, timed_out = bool(terminated or truncated), bool(truncated and not terminated)
+    timed_out = getattr(env, "timed_out", False) if terminated else bool(truncated)
+    ended = bool(terminated or truncated)
     return Outcome(_view(env), np.atleast_1d(reward), ended, timed_out, info)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 # Observations, reward (one for each agent without a common reward), terminated, truncated, info.
-# A time-out is truncated and not terminated.
+# A time-out is truncated and not terminated, or else sets `timed_out`.
 StepResult = tuple[list[np.ndarray], float | list[float], bool, bool, dict[str, Any]]
 
 
@@ -18,6 +18,8 @@ class MultiAgentEnv:
 
     n_agents: int
     episode_limit: int
+    cheap_to_step = False  # a step costs less than sending it to a worker process and back
+    timed_out = False  # set on its last step by a task that, like smac, calls that termination
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None

@@ -61,8 +61,8 @@ class StarCraftEnv(MultiAgentEnv):
             self._record.restarts += 1
             raise EpisodeLostError("StarCraft II stopped responding and was restarted.")
         if terminated:
-            self._reusable = True
-            self._record.add(won=info["battle_won"], timed_out=self._game.timeouts != timeouts)
+            self._reusable, self.timed_out = True, self._game.timeouts != timeouts
+            self._record.add(won=info["battle_won"], timed_out=self.timed_out)
         return self.get_obs(), float(reward), terminated, False, info
 
     def get_obs(self) -> list[np.ndarray]:

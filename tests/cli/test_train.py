@@ -142,3 +142,21 @@ def test_sacreds_commands_and_help_work(capsys, monkeypatch, tmp_path):
     assert main(["--help"]) == 0
     assert "--force" in capsys.readouterr().out
     assert not list(tmp_path.iterdir())
+
+
+def test_workers_of_the_entry_script_find_the_package(tmp_path):
+    # With no key of LBF's, gymma cannot know that the task is cheap, and starts workers.
+    (tmp_path / "tasks.py").write_text(
+        "import gymnasium, lbforaging\n"
+        "spec = gymnasium.spec('Foraging-5x5-2p-1f-v3')\n"
+        "gymnasium.register('Mine-v0', spec.entry_point, kwargs=spec.kwargs)\n"
+    )
+    command = "--config=ia2c --env-config=gymma with env_args.key=tasks:Mine-v0 t_max=1"
+    sizes = "batch_size_run=2 batch_size=2 test_nepisode=2"
+    output = subprocess.check_output(
+        [*SCRIPT, *command.split(), *sizes.split()],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(tmp_path)},
+        text=True,
+    )
+    assert "Result: test return" in output

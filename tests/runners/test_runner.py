@@ -2,9 +2,10 @@ import multiprocessing
 
 import pytest
 import torch
-from support import make_training
+from support import LBF, make_training
 
 from mact.envs.multiagentenv import EpisodeLostError
+from mact.envs.sc2sim.env import SimulatorEnv
 
 
 @pytest.fixture
@@ -63,7 +64,14 @@ def test_a_test_plays_exactly_its_episodes_and_counts_no_steps(runner_for):
     assert runner.logger.stats["test_return_mean"] == [(0, pytest.approx(mean))]
 
 
-def test_workers_play_the_same_episodes_as_this_process(runner_for):
+def test_no_worker_is_started_for_a_cheap_environment(runner_for):
+    runner_for("runner=parallel", "batch_size_run=2", env="sc2sim")
+    runner_for("runner=parallel", "batch_size_run=2", LBF, env="gymma")
+    assert not multiprocessing.active_children()
+
+
+def test_workers_play_the_same_episodes_as_this_process(runner_for, monkeypatch):
+    monkeypatch.setattr(SimulatorEnv, "cheap_to_step", False)
     settings = ("batch_size_run=2", "env_args.map_name=3m")
     local, parallel = (
         runner_for(*settings, f"runner={k}", env="sc2sim") for k in ("episode", "parallel")
@@ -71,6 +79,7 @@ def test_workers_play_the_same_episodes_as_this_process(runner_for):
     for _ in range(2):
         expected = local.run()
         assert all(torch.equal(held, expected[key]) for key, held in parallel.run().fields())
+    assert len(multiprocessing.active_children()) == 2
     assert parallel.state_dict() == local.state_dict()
 
 
@@ -106,3 +115,11 @@ def test_a_broken_environment_is_an_error_and_never_a_hang(runner_for, kind, fau
 def test_a_time_out_is_terminal_unless_learners_are_to_look_past_it(runner_for, updates, terminal):
     batch = runner_for(*updates.split()).run()
     assert batch["terminated"].flatten().tolist() == [0, 0, terminal, 0]
+
+
+def test_the_simulators_time_outs_are_told_from_its_defeats(runner_for):
+    runner = runner_for("env_args.map_name=2s_vs_1sc", "bootstrap_time_outs=True", env="sc2sim")
+    runner.mac.select_actions = lambda *_: torch.ones(1, 2, dtype=torch.long)  # both stay away
+    assert not runner.run()["terminated"].any()
+    runner = runner_for("env_args.map_name=3m", "bootstrap_time_outs=True", env="sc2sim")
+    assert runner.run()["terminated"].any()

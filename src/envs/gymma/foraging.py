@@ -16,6 +16,8 @@ from .foraging_keys import foraging_settings
 class ForagingEnv(GymmaEnv):
     """No player spawns where another ended the last episode, so positions are random state too."""
 
+    cheap_to_step = True
+
     def __init__(self, args: GymmaArgs, common_reward: bool, reward_scalarisation: str) -> None:
         settings = foraging_settings(args.key) | constructor_args(Foraging, args)
         # lbforaging would report its step limit as termination, so a TimeLimit takes it over.

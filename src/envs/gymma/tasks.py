@@ -1,5 +1,7 @@
 """From a key to a running task."""
 
+from dataclasses import replace
+
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.wrappers import TimeLimit
@@ -35,7 +37,8 @@ def _make_registered(args: GymmaArgs) -> gymnasium.Env:
     if entry == _WAREHOUSE:
         # RWARE would report its step limit as termination, so a TimeLimit takes it over.
         step_limit, settings["max_steps"] = settings["max_steps"] or None, None
-    return gymnasium.make(spec, step_limit, args.disable_env_checker, **settings)
+    # In the spec, since `make` would take a constructor's max_episode_steps for its own.
+    return gymnasium.make(replace(spec, kwargs=settings), step_limit, args.disable_env_checker)
 
 
 def _find_spec(key: str) -> EnvSpec:

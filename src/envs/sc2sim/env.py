@@ -35,6 +35,8 @@ class _Episode:
 class SimulatorEnv(MultiAgentEnv):
     """A SMAC map with the game's observations, state, actions and reward."""
 
+    cheap_to_step = True
+
     def __init__(self, args: SmacArgs) -> None:
         self._args = args
         self._scenario = scenario(args.map_name)
@@ -161,7 +163,7 @@ class SimulatorEnv(MultiAgentEnv):
         before, after = episode.tally, take_tally(episode.units)
         outcome = self._referee.outcome(after)
         won = outcome is Outcome.WIN
-        timed_out = outcome is None and episode.steps >= self.episode_limit
+        self.timed_out = timed_out = outcome is None and episode.steps >= self.episode_limit
         episode.tally, episode.is_over = after, timed_out or outcome is not None
         if episode.is_over:
             self._record.add(won, timed_out)

@@ -1,0 +1,34 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXTENDING = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", re.findall(r"^python (train\.py .*)$", EXTENDING, re.M))
+def test_the_example_components_learn_their_task(command, tmp_path):
+    for name, text in re.findall(r"^`(\S+)`\n```\w+\n(.*?)^```", EXTENDING, re.M | re.S):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    output = subprocess.check_output([sys.executable, *command.split()], cwd=tmp_path, text=True)
+    assert re.search(r"^Result: test return 4\b", output, re.M), output
+
+
+def test_the_example_of_reading_attention_prints_a_token_for_each_action(capsys):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/atm.md").read_text("utf-8"), re.S)
+    exec(example, {})
+    rows = capsys.readouterr().out.splitlines()
+    assert len(rows) > 5
+    assert all(len(re.findall(r"self|(?:enemy|ally|memory) \d", row)) == 12 for row in rows)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"[^\"]\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
