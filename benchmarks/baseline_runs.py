@@ -48,7 +48,7 @@ def train(task: str, command: str) -> dict[str, object]:
     else:
         result = measure_run(f"env_args.map_name={task}", *settings, alg=alg)
     curves = {name: curve for name, curve in result["curves"].items() if name in KEPT_CURVES}
-    return result | {"curves": curves}
+    return {key: result[key] for key in ("machine", "software", "config")} | {"curves": curves}
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from statistics import mean, stdev
 from typing import Any
 
 import scripted_policies as scripts
-from simulator_replay import load_episodes, replay_agreement
+from simulator_replay import load_episodes, replay_agreement, targeting_agreement
 from simulator_speed import foraging_speed, simulator_speed
 
 from mact.envs import REGISTRY, rules_version
@@ -149,7 +149,9 @@ def measure_speed() -> dict[str, Any]:
 
 def measure_replay(recordings: Path) -> dict[str, Any]:
     episodes = load_episodes(recordings)
-    runs = [replay_agreement(episodes, seed) for seed in SEEDS]
+    runs = [
+        replay_agreement(episodes, seed) | targeting_agreement(episodes, seed) for seed in SEEDS
+    ]
     shares = {name: summary([run[name] for run in runs]) for name in runs[0]}
     return {"episodes": len(episodes), **shares}
 

@@ -1,4 +1,4 @@
-"""One-step replay of recorded real 3m games: place the units, act, and compare with the record."""
+"""Replays of recorded real 3m games: place the units, act, and compare with the record."""
 
 import gzip
 import json
@@ -7,8 +7,14 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mact.envs import REGISTRY
+from mact.envs.sc2sim.battle import play_step
+from mact.envs.sc2sim.spawning import spawn
 from mact.envs.sc2sim.staging import Armies
+from mact.envs.sc2sim.tables import scenario
+from mact.envs.sc2sim.terrain import ground_routes, passable_cells
 from mact.envs.smac_actions import FIRST_TARGET
 
 Episode = dict[str, Any]
@@ -44,6 +50,36 @@ def replay_agreement(episodes: list[Episode], seed: int) -> dict[str, float]:
                     if _n_allies(before) == _n_allies(simulated) == _n_allies(recorded):
                         matches["enemy_health_if_no_ally_dies"].append(matches["enemy_health"][-1])
     return {name: sum(hits) / len(hits) for name, hits in matches.items()}
+
+
+def targeting_agreement(episodes: list[Episode], seed: int) -> dict[str, float]:
+    """The share of the enemy's damage that falls on the same ally, until the record's first death.
+
+    One step cannot show whom an enemy goes on shooting at. So here the units are moved back to the
+    record before each step, but the enemies keep their targets and cooldowns.
+    """
+    rng, battle = np.random.default_rng(seed), scenario("3m")
+    terrain = passable_cells(battle.terrain), ground_routes(battle.terrain)
+    simulated, recorded = np.zeros((2, len(episodes), 3))
+    for index, episode in enumerate(episodes):
+        allies = np.array(episode["allies"])
+        record = np.concatenate([allies[..., :3], episode["enemies"]], 1)  # (T + 1, unit, 3)
+        units = spawn(battle, rng)
+        offsets = record[0, :, None, :2] - np.stack([units["x"], units["y"]], -1)
+        units = units.take(np.linalg.norm(offsets, axis=-1).argmin(1))  # numbered as recorded
+        for step, actions in enumerate(episode["actions"]):
+            if not allies[step + 1, :, 2].all():
+                break
+            units["x"], units["y"], units["health"] = record[step].T
+            units["alive"], units["cooldown"][:3] = units["health"] > 0, allies[step, :, 3]
+            units["health"][:3] = units["health_max"][:3]  # so that no damage goes uncounted
+            play_step(units, np.array(actions), 2.0, rng.random((8, len(units))), *terrain)
+            simulated[index] += (units["health_max"] - units["health"])[:3]
+            recorded[index] += allies[step, :, 2] - allies[step + 1, :, 2]
+    return {
+        "damage_on_the_same_ally": np.minimum(simulated, recorded).sum() / simulated.sum(),
+        "damage_over_recorded": simulated.sum() / recorded.sum(),
+    }
 
 
 def _recorded_units(episode: Episode, step: int) -> Armies:

@@ -52,7 +52,7 @@ def test_other_environments_pass_through(monkeypatch):
     monkeypatch.setitem(REGISTRY, "mine", object)
     assert resolve_env("mine", {"anything": 1}, sc2_fallback=True) == "mine"
     assert entity_layout("mine", {"anything": 1}) is None
-    assert [rules_version(env) for env in ("sc2sim", "sc2", "mine")] == [1, None, None]
+    assert [rules_version(env) for env in ("sc2sim", "sc2", "mine")] == [2, None, None]
     with pytest.raises(UsageError, match=r"Unknown environment 'sc2sin'.*sc2sim"):
         resolve_env("sc2sin", {}, sc2_fallback=True)
 

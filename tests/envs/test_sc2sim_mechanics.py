@@ -214,6 +214,13 @@ def test_the_enemy_leaves_an_idle_ally_for_one_that_fights_and_then_stays_on_it(
     assert duel.ally(1, "health") <= 45 - 2 * 6
 
 
+def test_the_enemy_turns_on_its_own_attacker_though_a_nearer_ally_fights_its_friend():
+    allies = {0: at(12, 16), 1: at(10, 15)}
+    duel = Duel("3m", allies, {0: at(15, 16, cooldown=9), 1: at(15, 18, **HOLDS_FIRE)})
+    duel.play({0: attack(1), 1: attack(0)}, steps=2)
+    assert (duel.ally(0, "health"), duel.ally(1, "health")) == (45, 45 - 6)
+
+
 def test_a_hit_draws_in_the_victims_neighbours_only():
     enemies = {0: at(14, 9), 1: at(18, 9), 2: at(24, 9)}
     duel = Duel("3m", {0: at(9, 8)}, enemies).play({0: attack(0)}, steps=2)

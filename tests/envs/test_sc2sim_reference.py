@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from simulator_replay import load_episodes, replay_agreement
+from simulator_replay import load_episodes, replay_agreement, targeting_agreement
 
 from mact.envs import REGISTRY
 from mact.envs.sc2sim import env as env_module
@@ -107,3 +107,10 @@ def test_one_step_replay_follows_recorded_games(reference_data):
     assert agreement["enemy_position"] >= 0.95
     assert agreement["enemy_health"] >= 0.95
     assert agreement["enemy_health_if_no_ally_dies"] >= 0.999
+
+
+def test_the_enemy_spreads_its_fire_as_in_recorded_games(reference_data):
+    episodes = load_episodes(reference_data / "real_3m_episodes.json.gz")
+    agreement = targeting_agreement(episodes, seed=0)
+    assert agreement["damage_on_the_same_ally"] >= 0.85
+    assert agreement["damage_over_recorded"] == pytest.approx(1, abs=0.05)

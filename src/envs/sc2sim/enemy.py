@@ -19,20 +19,18 @@ HEAL_MIN_ENERGY = 5.0  # to start on a new patient
 @kernel
 def choose_target(units: np.ndarray, index: int, n_agents: int) -> None:
     """Called in every loop. A unit looks when its scan is due, and at once if it has just lost
-    its target or is hit while it has none."""
+    its target, is hit or is called for help."""
     unit = units[index]
     is_due = unit.scan_in == 0
     unit.scan_in = SCAN_PERIOD - 1 if is_due else unit.scan_in - 1
     unit.since_call += 1
     has_lost_target = unit.target != NOBODY and units[unit.target].health <= 0
-    if unit.target != NOBODY and not has_lost_target:
-        unit.provoker = NOBODY
     if unit.wound_up or not (is_due or has_lost_target or unit.provoker != NOBODY):
         return
     if unit.weapon == HEAL:
         target = _choose_patient(units, unit, n_agents)
     else:
-        target = _choose_victim(units, unit, n_agents)
+        target = _choose_victim(units, index, n_agents)
     if target != NOBODY or (is_due and unit.cooldown <= max(unit.period - BACKSWING, 0.0)):
         set_target(unit, target)
     unit.provoker = NOBODY
@@ -50,17 +48,21 @@ def call_for_help(units: np.ndarray, victim: Unit, attacker: int) -> None:
 
 
 @kernel
-def _choose_victim(units: np.ndarray, unit: Unit, n_agents: int) -> int:
-    """Prefer an ally in reach, then one that is fighting, then the present target, then the
-    nearest. Beyond its scan range, a unit knows only of its target and its provoker."""
-    best, best_rank = NOBODY, (False, False, False, -math.inf)
+def _choose_victim(units: np.ndarray, chooser: int, n_agents: int) -> int:
+    """Prefer an ally in reach, then one that attacks the chooser, then the present target, then
+    one that fights at all, then the nearest. Beyond its scan range, a unit knows only of its
+    target and its provoker."""
+    unit = units[chooser]
+    best, best_rank = NOBODY, (False, False, False, False, -math.inf)
     for index in range(n_agents):
         ally = units[index]
         away = gap(unit, ally)
         is_pursued = unit.speed > 0 and index in (unit.target, unit.provoker) and away <= LEASH
         if can_target(unit, ally) and (is_pursued or away <= unit.scan_range):
             in_reach = away <= unit.range
-            rank = (in_reach, ally.engaged, in_reach and index == unit.target, -away)
+            is_attacker = ally.engaged and ally.target == chooser
+            is_kept = in_reach and index == unit.target
+            rank = (in_reach, is_attacker, is_kept, ally.engaged, -away)
             if rank > best_rank:
                 best, best_rank = index, rank
     return best
