@@ -17,6 +17,22 @@ KEPT_CURVES = ("test_battle_won_mean", "test_return_mean")
 SMALL_LBF = "Foraging-5x5-2p-1f-v3"
 # pymarl's environment file differs from EPyMARL's in this one value.
 PYMARL_QMIX = "atm_qmix env_args.state_last_action=True"
+TUNING_SEEDS = (101,)
+# For each tuned preset: the keys that were searched, and then each candidate's values.
+SEARCH = {
+    "qmix_tuned": (
+        "updates_per_iteration lr td_lambda epsilon_anneal_time target_update_interval_or_tau",
+        "2 0.001 0.6 5000 200",
+        "2 0.001 0.6 5000 50",
+        "2 0.001 0.3 20000 50",
+    ),
+    "mappo_tuned": (
+        "batch_size_run epochs lr entropy_coef",
+        "4 5 0.001 0.01",
+        "8 10 0.001 0.01",
+        "8 5 0.003 0.01",
+    ),
+}
 
 
 def runs() -> Iterator[tuple[str, str]]:
@@ -37,6 +53,11 @@ def runs() -> Iterator[tuple[str, str]]:
             seeds = SEEDS if agent in ("rnn", "atm") else SEEDS[:1]
             yield from seeded(f"memories/{task}/{agent}", f"{command} agent={agent}", seeds)
     for task in ("3m", "2s3z"):
+        for alg, (keys, *candidates) in SEARCH.items():
+            for values in candidates:
+                settings = " ".join(map("{}={}".format, keys.split(), values.split()))
+                name = f"tuning/{task}/{alg}_{values.replace(' ', '_')}"
+                yield from seeded(name, f"{alg} test_interval=5000 {settings}", TUNING_SEEDS)
         for alg in ("qmix", "qmix_tuned", "mappo", "mappo_tuned"):
             yield from seeded(f"presets/{task}/{alg}", f"{alg} t_max=50000 test_interval=10000")
 

@@ -11,13 +11,12 @@ from statistics import median
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from curves import WINS, draw_seeds
+from matplotlib.ticker import PercentFormatter
 from training_runs import RESULTS, measure_run, save
 
 FOLDER = RESULTS / "3m"
 FULL_BUDGET = 50_000
-WINS = "test_battle_won_mean"
 
 
 def train(seeds: list[int], steps: int) -> None:
@@ -48,19 +47,10 @@ def report() -> None:
 
 def draw(runs: list[dict[str, Any]]) -> None:
     figure, axes = plt.subplots(figsize=(7, 3.4), layout="constrained")
-    grid, aligned = np.arange(0, FULL_BUDGET + 1, 500), []
-    for run in runs:
-        curve = run["curves"][WINS]
-        axes.plot(curve["steps"], curve["values"], lw=1, label=f"seed {run['config']['seed']}")
-        aligned.append(np.interp(grid, curve["steps"], curve["values"]))
-    axes.plot(grid, np.median(aligned, axis=0), color="black", lw=2, label="median")
+    draw_seeds(axes, [run["curves"][WINS] for run in runs], f"median of {len(runs)} seeds", "C0")
     axes.set_title("MACT on 3m: simulator results, not StarCraft II")
-    axes.set(xlabel="Environment steps", ylabel="Test win rate (100 episodes)")
-    axes.set(xlim=(0, FULL_BUDGET), ylim=(0, 1.02))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.set_ylabel("Test win rate (100 episodes)")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
     axes.legend(frameon=False, loc="lower right")
     figure.savefig(FOLDER / "curve.png", dpi=130)
 

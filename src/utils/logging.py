@@ -35,7 +35,12 @@ class Logger:
         import wandb
 
         self.wandb = run = wandb.init(
-            entity=team_name, project=project_name, config=config, group=config["name"], mode=mode
+            entity=team_name,
+            project=project_name,
+            dir=config["local_results_path"],
+            config=config,
+            group=config["name"],
+            mode=mode,
         )
         self._writers.append(lambda key, value, t: run.log({key: value}, step=t))
         self._closers.append(run.finish)
