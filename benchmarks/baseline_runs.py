@@ -41,13 +41,13 @@ def runs() -> Iterator[tuple[str, str]]:
     def seeded(name: str, command: str, seeds: tuple[int, ...] = SEEDS) -> list[tuple[str, str]]:
         return [(f"{name}/seed{seed}", f"{command} seed={seed}") for seed in seeds]
 
-    for alg, steps in (("qmix", 100_000), ("mappo", 200_000)):
-        yield from seeded(f"lbf/{SMALL_LBF}/{alg}", f"{alg} t_max={steps} test_interval=10000")
+    for alg, steps in (("qmix", 300_000), ("mappo", 60_000)):
+        yield from seeded(f"lbf/{SMALL_LBF}/{alg}", f"{alg} t_max={steps} test_interval=20000")
     for task in ("8m", "2s3z", "2s_vs_1sc"):
         yield from seeded(f"calibration/{task}/qmix", f"{PYMARL_QMIX} agent=rnn t_max=500000")
     for task, command in (
         ("3m", f"{PYMARL_QMIX} t_max=60000 test_interval=5000 test_nepisode=100"),
-        (SMALL_LBF, "atm_mappo t_max=60000 test_interval=5000"),
+        (SMALL_LBF, "atm_mappo t_max=40000 test_interval=4000"),
     ):
         for agent in ("rnn", "atm", "atm_relational", "amrl"):
             seeds = SEEDS if agent in ("rnn", "atm") else SEEDS[:1]
