@@ -5,7 +5,7 @@ learner: ppo_learner  # from the learner registry
 runner: parallel  # batch_size_run environments side by side
 agent_output_type: pi_logits  # what the agent's outputs mean
 action_selector: multinomial  # samples in training, and is greedy in tests
-batch_size_run: 4  # episodes played at once
+batch_size_run: 8  # episodes played at once
 buffer_size: null  # follows batch_size_run
 batch_size: null  # likewise
 t_max: 50000  # environment steps to train for
@@ -14,7 +14,7 @@ hidden_dim: 64  # width of the networks
 lr: 0.001  # learning rate
 entropy_coef: 0.01  # weight of the entropy bonus
 target_update_interval_or_tau: 1  # returns use the latest critic
-epochs: 5  # passes over each batch
+epochs: 10  # passes over each batch
 eps_clip: 0.2  # PPO's clipping range
 test_interval: 2000  # steps between tests
 gae_lambda: 0.9  # of the λ-return
