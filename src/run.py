@@ -1,5 +1,6 @@
 """The loop: collect, train, test, save."""
 
+from copy import deepcopy
 from math import ceil
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,11 +11,13 @@ import torch
 from . import controllers, learners, runners
 from .components.episode_buffer import Preprocess, ReplayBuffer, Scheme
 from .components.transforms import OneHot
-from .experiment.checkpoints import find_checkpoint, save_checkpoint
+from .experiment.checkpoints import find_checkpoint, load_checkpoint, save_checkpoint
+from .experiment.keeper import Keeper
 from .experiment.progress import Progress
+from .utils.errors import EnvsKeepFailingError
 from .utils.logging import Logger
-from .utils.randomness import derive_seed
-from .utils.state import collect_states, restore_states
+from .utils.randomness import GlobalStreams, derive_seed
+from .utils.state import collect_states, require_finite, restore_states
 
 
 def build_scheme(env_info: dict[str, Any], common_reward: bool) -> Scheme:
@@ -37,6 +40,7 @@ class Training:
 
     def __init__(self, args: SimpleNamespace, logger: Logger) -> None:
         self.args, self.logger = args, logger
+        self.config = deepcopy(vars(args))  # before components add to it
         self.runner = runners.REGISTRY[args.runner](args=args, logger=logger)
         env_info = self.runner.get_env_info()
         for key in ("n_agents", "n_actions", "state_shape"):
@@ -58,35 +62,48 @@ class Training:
         self.learner = learners.REGISTRY[args.learner](self.mac, self.buffer.scheme, logger, args)
         if args.use_cuda:
             self.learner.cuda()
-
-        if args.checkpoint_path:
-            checkpoint = find_checkpoint(args.checkpoint_path, args.load_step)
-            logger.console_logger.info("Loading %s", checkpoint)
-            self.learner.load_models(str(checkpoint))
-            self.runner.t_env = int(checkpoint.name)
+        self.streams = GlobalStreams(args.device)
         self.episode = 0
-        self.done_at = {"log": self.runner.t_env}  # when each periodic job was last done
+        self.done_at = {"log": 0}  # when each periodic job was last done
 
-    def train(self, progress: Progress) -> None:
+    def load_models(self) -> list[str]:
+        """Start from `checkpoint_path`, if it is set. Returns notices."""
+        if not self.args.checkpoint_path:
+            return []
+        folder = find_checkpoint(self.args.checkpoint_path, self.args.load_step)
+        self.runner.t_env = self.done_at["log"] = int(folder.name)
+        return load_checkpoint(self.learner, self.config, folder)
+
+    def train(self, progress: Progress, keeper: Keeper) -> None:
         """Train to `t_max`, ending with a test and a checkpoint."""
-        args, runner = self.args, self.runner
-        progress.start(runner.t_env, args.t_max)
-        while runner.t_env <= args.t_max:
-            self.iterate()
-            progress.advance(runner.t_env)
-            if self._due("test", args.test_interval):
-                self.test()
-                progress.report_test(self.logger)
-            if args.save_model and self._due("save", args.save_model_interval):
-                self.save()
-            if self._due("log", args.log_interval):
-                self.logger.log_stat("episode", self.episode, runner.t_env)
-                self.logger.print_recent_stats()
+        progress.start(self.runner.t_env, self.args.t_max)
+        keeper.save()
+        try:
+            while self.runner.t_env <= self.args.t_max:
+                keeper.between_iterations()
+                self.iterate()
+                progress.advance(self.runner.t_env)
+                self._do_what_is_due(progress)
+        except EnvsKeepFailingError:
+            keeper.save()
+            raise
+        keeper.save()  # before the closing test, so that an extended run equals a longer one
         if self._due("test", 1):
             self.test()
             progress.report_test(self.logger)
         if self._due("save", 1):
             self.save()
+
+    def _do_what_is_due(self, progress: Progress) -> None:
+        args = self.args
+        if self._due("test", args.test_interval):
+            self.test()
+            progress.report_test(self.logger)
+        if args.save_model and self._due("save", args.save_model_interval):
+            self.save()
+        if self._due("log", args.log_interval):
+            self.logger.log_stat("episode", self.episode, self.runner.t_env)
+            self.logger.print_recent_stats()
 
     def iterate(self) -> None:
         """Collect one batch of episodes and learn."""
@@ -101,10 +118,11 @@ class Training:
     def test(self) -> None:
         # A runner written for EPyMARL tests in batches of its training size.
         at_once = getattr(self.runner, "test_batch_size", self.runner.batch_size)
-        for _ in range(ceil(self.args.test_nepisode / at_once)):
-            batch = self.runner.run(test_mode=True)
-            if hasattr(self.learner, "observe_test"):
-                self.learner.observe_test(batch, self.runner.t_env)
+        with self.streams.preserved():
+            for _ in range(ceil(self.args.test_nepisode / at_once)):
+                batch = self.runner.run(test_mode=True)
+                if hasattr(self.learner, "observe_test"):
+                    self.learner.observe_test(batch, self.runner.t_env)
 
     def evaluate(self) -> None:
         self.test()
@@ -116,7 +134,8 @@ class Training:
         return Path(self.args.local_results_path, "models", self.args.unique_token)
 
     def save(self) -> None:
-        folder = save_checkpoint(self.learner, self.models_folder, self.runner.t_env)
+        require_finite(collect_states({"mac": self.mac, "learner": self.learner}))
+        folder = save_checkpoint(self.learner, self.config, self.models_folder, self.runner.t_env)
         if self.args.use_wandb and self.args.wandb_save_model:
             self.logger.wandb.save(folder / "*", base_path=folder.parent.parent, policy="now")
 
@@ -128,28 +147,16 @@ class Training:
         return True
 
     def state_dict(self) -> dict[str, Any]:
-        counters = (self.episode, dict(self.done_at))
-        return {**collect_states(self._parts()), "counters": counters}
+        """Refuses weights that have diverged, so that they never displace good ones."""
+        state = collect_states(self._parts())
+        require_finite(state)
+        counters = (self.runner.t_env, self.episode, dict(self.done_at))
+        return {**state, "counters": counters, "device": self.args.device}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         restore_states(self._parts(), state)
-        self.episode, self.done_at = state["counters"]
+        self.runner.t_env, self.episode, self.done_at = state["counters"]
 
     def _parts(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("runner", "buffer", "learner", "logger")}
-
-
-def run(args: SimpleNamespace, logger: Logger, progress: Progress) -> Training:
-    """Do what `args` asks for: train, or evaluate a checkpoint."""
-    torch.set_num_threads(args.threads)
-    args.use_cuda = args.use_cuda and torch.cuda.is_available()
-    args.device = "cuda" if args.use_cuda else "cpu"
-    training = Training(args, logger)
-    try:
-        if args.evaluate or args.save_replay:
-            training.evaluate()
-        else:
-            training.train(progress)
-    finally:
-        training.runner.close_env()
-    return training
+        names = ("runner", "buffer", "mac", "learner", "logger", "streams")
+        return {name: getattr(self, name) for name in names}

@@ -1,7 +1,8 @@
 import pytest
 import torch
+from door_task import DoorTask
 from hypothesis import settings
-from support import GREEDY_YAML, DoorTask, GreedyLearner
+from support import GREEDY_YAML, GreedyLearner
 
 from mact import envs, learners
 

@@ -1,16 +1,14 @@
 """Small tasks, a small MACT and an EPyMARL-style learner for the tests to share."""
 
+import json
 import logging
-import os
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import torch
 
 from mact.components.entity_layout import NO_TARGET, EntityGroup, EntityLayout
 from mact.config import build_config
-from mact.envs.multiagentenv import EpisodeLostError, MultiAgentEnv
 from mact.run import Training
 from mact.utils.logging import Logger
 
@@ -71,65 +69,12 @@ def randomise(module):
     return module
 
 
+def read(run, name):
+    return json.loads((run / f"{name}.json").read_text())
+
+
 def curves(logger):
     return {key: points for key, points in logger.stats.items() if not key.endswith("_seconds")}
-
-
-class DoorTask(MultiAgentEnv):
-    """Two agents each see a cue, 0 or 1, drawn anew at every step, and a clock.
-
-    Action 0 or 1 pays 1 if it equals the agent's cue. Action 2 pays nothing, but at the first
-    step it opens the agent's door, which pays 5 at the third and last. Action 3 is unavailable.
-    """
-
-    n_agents, episode_limit = 2, 3
-    BEST_RETURN = 14
-
-    def __init__(self, seed, common_reward=True, reward_scalarisation="sum", fault=None):
-        self.random, self.common_reward = np.random.default_rng(seed), common_reward
-        self.fault, self.steps_ever = fault, 0
-
-    def reset(self, seed=None, options=None):
-        self.t, self.doors, self.cues = 0, np.zeros(2), self.random.integers(2, size=2)
-        return self.get_obs(), {}
-
-    def step(self, actions):
-        self.steps_ever += 1
-        if (self.steps_ever == 2 and self.fault == "restart") or self.fault == "always restart":
-            raise EpisodeLostError
-        if self.fault == "raise":
-            raise ValueError("the task broke")
-        if self.fault == "die":
-            os._exit(1)
-        assert max(actions) < 3
-        rewards = (np.asarray(actions) == self.cues) + 5 * self.doors * (self.t == 2)
-        self.doors += (np.asarray(actions) == 2) * (self.t == 0)
-        self.t, self.cues = self.t + 1, self.random.integers(2, size=2)
-        ended = self.t == 3 and self.fault != "endless"
-        info = {"doors": self.doors.sum(), "episode_limit": ended and self.fault == "time-out"}
-        reward, truncated = (
-            rewards.sum() if self.common_reward else rewards,
-            self.fault == "truncate",
-        )
-        return self.get_obs(), reward, ended and not truncated, ended and truncated, info
-
-    def get_obs(self):
-        return list(np.stack([self.cues, 1 - self.cues, [self.t] * 2, self.doors], 1, dtype=float))
-
-    def get_obs_size(self):
-        return 4
-
-    def get_state(self):
-        return np.concatenate(self.get_obs())
-
-    def get_state_size(self):
-        return 8
-
-    def get_avail_actions(self):
-        return [[1, 1, 1, 0]] * 2
-
-    def get_total_actions(self):
-        return 4
 
 
 class GreedyLearner:

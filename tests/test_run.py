@@ -1,4 +1,5 @@
 import io
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -12,7 +13,7 @@ def train(tmp_path):
     def run(*updates, **files):
         training = make_training(f"local_results_path={tmp_path}", *updates, **files)
         training.args.unique_token = f"run{len(list(tmp_path.glob('models/*')))}"
-        training.train(Progress())
+        training.train(Progress(), keeper=Mock())
         return training
 
     return run
@@ -32,14 +33,23 @@ def test_a_learner_in_epymarls_style_learns_here(train, greedy, door):
     assert training.logger.latest("test_return_mean") >= 6  # every cue answered; chance is 3.1
 
 
-def test_a_seed_fixes_the_run_and_testing_never_disturbs_it(train):
+@pytest.mark.parametrize(
+    ("alg", "sizes", "loss", "other_tests"),
+    [
+        ("mact", [], "token_loss", "test_greedy=False"),
+        ("qmix_tuned", ["batch_size=2"], "loss", "evaluation_epsilon=0.5"),
+        ("mappo", ["batch_size_run=2", "batch_size=2"], "pg_loss", "test_batch_size=1"),
+    ],
+)
+def test_a_seed_fixes_the_run_and_testing_never_disturbs_it(train, alg, sizes, loss, other_tests):
     def training_curves(*updates):
-        logged = curves(train("t_max=200", "runner_log_interval=1", *updates).logger)
+        cadence = ("t_max=200", "runner_log_interval=1", "learner_log_interval=1")
+        logged = curves(train(*cadence, "test_nepisode=4", *sizes, *updates, alg=alg).logger)
         return {key: points for key, points in logged.items() if not key.startswith("test_")}
 
     plain = training_curves()
-    assert len(plain["token_loss"]) > 1
-    assert training_curves("test_interval=1", "test_nepisode=3", "test_greedy=False") == plain
+    assert len(plain[loss]) > 1
+    assert training_curves("test_interval=1", "test_nepisode=3", other_tests) == plain
     assert training_curves("seed=2") != plain
 
 
@@ -76,6 +86,7 @@ def test_a_state_dict_holds_everything_that_the_rest_of_the_run_depends_on(alg, 
 def test_a_checkpoint_restores_weights_moments_and_step_but_not_learning_rates(train):
     first = train("t_max=100")
     second = make_training(f"checkpoint_path={first.models_folder}", "seed=2", "actor_lr=0.5")
+    second.load_models()
     assert second.runner.t_env == first.runner.t_env
     for name in ("world_model", "critic", "agent_opt", "world_model_opt"):
         saved, loaded = (training.learner.state_dict()[name] for training in (first, second))

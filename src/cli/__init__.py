@@ -2,19 +2,23 @@
 
 import signal
 import sys
+from importlib import import_module
 
-from ..utils.errors import UsageError
+from ..utils.errors import RunError, UsageError
+
+VERBS = ("resume",)
 
 
 def main(argv: list[str] | None = None) -> int:
     """Run the command in `argv` (default: the process's own) and return its exit status."""
+    words = sys.argv[1:] if argv is None else argv
+    verb, words = (words[0], words[1:]) if words and words[0] in VERBS else ("train", words)
     try:
-        from . import train  # here, because spawned workers import this module and need no torch
-
-        train.main(sys.argv[1:] if argv is None else argv)
-    except UsageError as error:
+        # Imported here, because spawned workers import this module and need no torch.
+        import_module(f".{verb}", __package__).main(words)
+    except (UsageError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt as stop:
+        return getattr(stop, "exit_status", 128 + signal.SIGINT)
     return 0

@@ -3,13 +3,18 @@
 from argparse import ArgumentParser
 
 from ..config import build_config, shipped_names
-from ..experiment.sacred_run import parse_sacred_arguments, record_run, sacred_help
+from ..experiment.sacred_options import parse_sacred_arguments, sacred_help
+from ..experiment.sacred_run import start_run
+from ..run import Training
+from ..utils.errors import unknown_choice
+from . import VERBS
 
 
 def main(argv: list[str]) -> None:
     parser = ArgumentParser(
         prog="mact",
-        usage="mact --config=ALG --env-config=ENV [Sacred's options] [with KEY=VALUE ...]",
+        usage="mact --config=ALG --env-config=ENV [Sacred's options] [with KEY=VALUE ...]\n"
+        "       mact resume RUN_DIR [with t_max=N]",
         description="Train a multi-agent learner. Example: "
         "mact --config=mact --env-config=sc2 with env_args.map_name=3m",
         allow_abbrev=False,
@@ -21,13 +26,12 @@ def main(argv: list[str]) -> None:
     if {"-h", "--help", "help"} & set(argv):
         print(parser.format_help(), sacred_help(), sep="\n")
         return
+    if argv and not any(word.startswith("-") for word in argv):
+        raise unknown_choice("verb", argv[0], VERBS, "(to train, give --config and --env-config)")
 
     files, rest = parser.parse_known_args(argv)
     options = parse_sacred_arguments(rest)
     config, notices = build_config(
         files.config, files.env_config, options["UPDATE"], allow_new_keys=options["--force"]
     )
-
-    from ..run import run
-
-    record_run(config, options, notices, run)
+    start_run(config, options, notices, Training)

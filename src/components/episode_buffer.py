@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from ..utils.state import APPEND_ONLY
 from .transforms import Transform
 
 Scheme = dict[str, dict[str, Any]]
@@ -141,7 +142,7 @@ class ReplayBuffer:
     ) -> None:
         self.empty = EpisodeBatch(scheme, groups, 0, max_seq_length, None, preprocess, device)
         self.scheme, self.groups, self.device = self.empty.scheme, groups, device
-        self.buffer_size, self.max_seq_length, self.buffer_index = buffer_size, max_seq_length, 0
+        self.buffer_size, self.max_seq_length, self.n_inserted = buffer_size, max_seq_length, 0
         self.episodes: dict[int, dict[str, Tensor]] = {}  # by their place in the ring
         self.random = np.random.default_rng(seed)
 
@@ -149,13 +150,17 @@ class ReplayBuffer:
     def episodes_in_buffer(self) -> int:
         return len(self.episodes)
 
+    @property
+    def buffer_index(self) -> int:
+        return self.n_inserted % self.buffer_size
+
     def insert_episode_batch(self, ep_batch: EpisodeBatch) -> None:
         for episode, length in enumerate(ep_batch["filled"].sum((1, 2)).tolist()):
             self.episodes[self.buffer_index] = {
                 key: held[0].to(self.device, copy=True)
                 for key, held in ep_batch[episode, :length].fields()
             }
-            self.buffer_index = (self.buffer_index + 1) % self.buffer_size
+            self.n_inserted += 1
 
     def can_sample(self, batch_size: int) -> bool:
         return self.episodes_in_buffer >= batch_size
@@ -183,17 +188,18 @@ class ReplayBuffer:
         return EpisodeBatch(self.scheme, self.groups, size, length, data, preprocess, self.device)
 
     def state_dict(self) -> dict[str, Any]:
+        numbers = range(self.n_inserted - self.episodes_in_buffer, self.n_inserted)
         return {
-            "episodes": dict(self.episodes),
-            "buffer_index": self.buffer_index,
+            APPEND_ONLY: {number: self.episodes[number % self.buffer_size] for number in numbers},
+            "n_inserted": self.n_inserted,
             "random": self.random.bit_generator.state,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.buffer_index, self.random.bit_generator.state = state["buffer_index"], state["random"]
+        self.n_inserted, self.random.bit_generator.state = state["n_inserted"], state["random"]
         self.episodes = {
-            place: {key: held.to(self.device) for key, held in episode.items()}
-            for place, episode in state["episodes"].items()
+            number % self.buffer_size: {key: held.to(self.device) for key, held in episode.items()}
+            for number, episode in state[APPEND_ONLY].items()
         }
 
 

@@ -1,13 +1,16 @@
 """From file names and `with` words to one checked config."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from .. import envs
+from ..experiment.resume_points import CHANGEABLE_ON_RESUME
 from ..utils.errors import UsageError
 from .checks import BuiltConfig, check_config
-from .layers import Layer, merge, read_defaults, read_file, read_updates, shipped_names
+from .layers import Layer, read_defaults, read_file, read_updates, shipped_names
 
-__all__ = ["BuiltConfig", "build_config", "shipped_names"]
+__all__ = ["BuiltConfig", "build_config", "rebuild_config", "shipped_names"]
 
 
 def build_config(
@@ -15,21 +18,29 @@ def build_config(
 ) -> BuiltConfig:
     """Merge the defaults, the environment's file, the algorithm's and `updates`; later ones win."""
     files = [read_defaults(), read_file("envs", env), read_file("algs", alg)]
-    typed = read_updates(updates)
-    config, notices = check_config(files, typed, allow_new_keys)
+    return check_config(files, read_updates(updates), allow_new_keys)
 
-    usable_env = envs.resolve_env(config["env"], config["env_args"], config["sc2_fallback"])
-    if usable_env != config["env"]:
-        notices.append("StarCraft II is not installed, so this run uses the built-in simulator.")
-        if env == config["env"]:
-            files[1] = read_file("envs", usable_env)
-        fallback = Layer(typed.source, merge([typed.values, {"env": usable_env}]))
-        config = check_config(files, fallback, allow_new_keys).config
-    if version := envs.rules_version(usable_env):
-        if config["render"] or config["save_replay"]:
-            raise UsageError("The simulator cannot render or save_replay: only the game can.")
-        config["simulator_version"] = version
-        notices.append(
-            f"Its figures are the simulator's (rules version {version}), not the game's."
+
+def rebuild_config(stored: dict[str, Any], path: Path, updates: Sequence[str]) -> BuiltConfig:
+    """The config with which a run goes on, from the one `stored` at `path`."""
+    typed = read_updates(updates)
+    for key in typed.values:
+        if key not in CHANGEABLE_ON_RESUME:
+            allowed = ", ".join(CHANGEABLE_ON_RESUME)
+            raise UsageError(f"A resumed run cannot change {key!r}. It can change: {allowed}.")
+    rules, stored_rules = envs.rules_version(stored.get("env", "")), stored.get("simulator_version")
+    if stored_rules != rules:
+        raise UsageError(
+            f"The run was played under version {stored_rules} of the simulator's rules, and this "
+            f"is version {rules}. One curve cannot span both."
         )
-    return BuiltConfig(config, notices)
+    # The game must not give way to the simulator, and the run's old folders may be gone.
+    unchecked = {
+        "sc2_fallback": False,
+        "checkpoint_path": "",
+        "local_results_path": str(path.parent),
+    }
+    held = {key: stored[key] for key in unchecked if key in stored}
+    run = Layer(f"in {path}", stored | unchecked)
+    config, notices = check_config([read_defaults(), run], typed, allow_new_keys=True)
+    return BuiltConfig(config | held, notices)

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 from .. import envs
 from ..experiment.checkpoints import find_checkpoint
 from ..utils.errors import UsageError, unknown_choice
+from ..utils.settings import Settings
 from .host_settings import HostSettings
-from .layers import Layer, merge
+from .layers import Layer, merge, naming_sources, read_file
+from .memory import check_memory
 from .pymarl_keys import RENAMED, translate
 
 # The key that chooses from each registry, and the registry's module. Choosers precede the chosen.
-HOST_CHOICES = {"env": "envs", "runner": "runners"}
-ALGORITHM_CHOICES = {
+CHOICES = {
+    "runner": "runners",
     "learner": "learners",
     "mac": "controllers",
     "agent": "modules.agents",
@@ -33,42 +35,107 @@ class BuiltConfig(NamedTuple):
 
 
 def check_config(files: list[Layer], typed: Layer, allow_new_keys: bool) -> BuiltConfig:
-    """The merged config, with each value converted to its declared type.
+    """The merged config, with each value converted to its declared type."""
+    with naming_sources([*files, typed]):
+        config = _as_stored(merge(layer.values for layer in translate([*files, typed])))
+        host = HostSettings.from_args(SimpleNamespace(**config))
+        config |= host.model_dump()
+        _choose("env", host.env, "envs")
+        parts = _chosen_parts(config)
+        settings, notices = _check_keys(config, parts, files, typed, allow_new_keys)
+        for part in settings:
+            config |= part.model_dump()
+        if host.checkpoint_path:
+            find_checkpoint(host.checkpoint_path, host.load_step)
 
-    A component declares the keys that it reads in a `settings_type`. If one of those chosen does
-    not, as one written for EPyMARL will not, then every key in the files counts as read.
+        usable_env = envs.resolve_env(host.env, host.env_args, host.sc2_fallback)
+        if usable_env == host.env:
+            notices += _check_task(config, parts, [host, *settings])
+    if usable_env != host.env:
+        return _on_the_simulator(files, typed, allow_new_keys)
+    if host.seed is None:
+        del config["seed"]  # one is drawn when the run starts
+    return BuiltConfig(config, notices)
+
+
+def _on_the_simulator(files: list[Layer], typed: Layer, allow_new_keys: bool) -> BuiltConfig:
+    game, simulator = read_file("envs", "sc2"), read_file("envs", "sc2sim")
+    config, notices = check_config(
+        [simulator if layer == game else layer for layer in files],
+        Layer(typed.source, typed.values | {"env": "sc2sim"}),
+        allow_new_keys,
+    )
+    notice = "StarCraft II is not installed, so this run uses the built-in simulator."
+    return BuiltConfig(config, [notice, *notices])
+
+
+def _as_stored(config: dict[str, Any]) -> dict[str, Any]:
+    """As `config.json` will give it back, so that a resumed run sees the same values."""
+
+    def convert(value: Any, key: str) -> Any:
+        if isinstance(value, dict) and all(isinstance(name, str) for name in value):
+            return {name: convert(item, f"{key}.{name}") for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [convert(item, key) for item in value]
+        if not isinstance(value, str | int | float | None):
+            raise UsageError(
+                f"{key}={value!r}: a value must be a number, text, a truth value, null, a list, "
+                "or a mapping whose keys are text.",
+                [key],
+            )
+        return value
+
+    return {key: convert(value, key) for key, value in config.items()}
+
+
+def _check_keys(
+    config: dict[str, Any], parts: list[Any], files: list[Layer], typed: Layer, allow_new: bool
+) -> tuple[list[Settings], list[str]]:
+    """The parts' settings, and notices about keys.
+
+    A part declares the keys that it reads in a `settings_type`. If one of those chosen does not,
+    as one written for EPyMARL will not, then every key in the files counts as read.
     """
-    config = merge(layer.values for layer in translate([*files, typed]))
-    host = HostSettings.from_args(SimpleNamespace(**config))
-    config |= host.model_dump()
-    for key, module in HOST_CHOICES.items():
-        _choose(key, config[key], module)
-
-    parts = _chosen_parts(config)
     declared = [getattr(part, "settings_type", None) for part in parts]
     in_files = {key for layer in files for key in layer.values} if not all(declared) else set()
-    if not allow_new_keys:
+    if not allow_new:
         _refuse_unknown_keys([*files, typed], _known_keys() | files[0].values.keys() | in_files)
 
+    settings = [kind.from_args(SimpleNamespace(**config)) for kind in filter(None, declared)]
     read = in_files | HostSettings.model_fields.keys()
-    for kind in filter(None, declared):
-        settings = kind.from_args(SimpleNamespace(**config))
-        config |= settings.model_dump()
-        read |= kind.model_fields.keys() - settings.idle_keys()
+    for part in settings:
+        read |= type(part).model_fields.keys() - part.idle_keys()
     read |= {theirs for theirs, ours in RENAMED.items() if ours in read}
-    notices = [] if allow_new_keys else _report_unread_keys(files, typed, read)
+    repeats = [
+        f"Set more than once {layer.source}, where the last counts: {', '.join(layer.repeated)}."
+        for layer in files
+        if layer.repeated
+    ]
+    return settings, repeats + ([] if allow_new else _report_unread_keys(files, typed, read))
 
-    if host.checkpoint_path:
-        find_checkpoint(host.checkpoint_path, host.load_step)
+
+def _check_task(config: dict[str, Any], parts: list[Any], settings: list[Settings]) -> list[str]:
+    """Whether the environment suits the algorithm and the machine. Returns notices."""
+    env, env_args = config["env"], config["env_args"]
     needs_layout = any(getattr(part, "needs_entity_layout", False) for part in parts)
-    if needs_layout and not envs.entity_layout(host.env, host.env_args):
+    if needs_layout and not envs.entity_layout(env, env_args):
         raise UsageError(
             f"agent={config['agent']} needs to know which columns of an observation describe which "
-            f"entity, and this {host.env} task declares no entity layout. Use agent=rnn or amrl."
+            f"entity, and this {env} task declares no entity layout. Use agent=rnn or amrl.",
+            ["agent"],
         )
-    if host.seed is None:
-        del config["seed"]  # Sacred then draws one
-    return BuiltConfig(config, notices)
+    task = envs.measure_task(env, env_args, config["common_reward"], config["reward_scalarisation"])
+    notices = check_memory(config, settings, task)
+    if version := envs.rules_version(env):
+        if asked := [key for key in ("render", "save_replay") if config[key]]:
+            raise UsageError(
+                "The simulator cannot render or save_replay: only the game can.", asked
+            )
+        config["simulator_version"] = version
+        notices.append(
+            f"Its figures are the simulator's (rules version {version}), not the game's."
+        )
+    return notices
 
 
 def _registry(module: str) -> dict[str, Any]:
@@ -77,7 +144,7 @@ def _registry(module: str) -> dict[str, Any]:
 
 def _choose(key: str, name: Any, module: str) -> Any:
     if str(name) not in _registry(module):
-        raise unknown_choice(key, name, _registry(module))
+        raise unknown_choice(key, name, _registry(module), key=key)
     return _registry(module)[name]
 
 
@@ -86,9 +153,9 @@ def _declared_keys(part: Any) -> set[str]:
 
 
 def _chosen_parts(config: dict[str, Any]) -> list[Any]:
-    """The learner and the controller, and whatever they declare that they choose."""
-    parts, choosing = [], {"learner", "mac"}
-    for key, module in ALGORITHM_CHOICES.items():
+    """The runner, the learner and the controller, and whatever they declare that they choose."""
+    parts, choosing = [], {"runner", "learner", "mac"}
+    for key, module in CHOICES.items():
         if key in choosing and config.get(key) is not None:
             parts.append(_choose(key, config[key], module))
             choosing |= _declared_keys(parts[-1])
@@ -96,7 +163,7 @@ def _chosen_parts(config: dict[str, Any]) -> list[Any]:
 
 
 def _known_keys() -> set[str]:
-    parts = (part for module in ALGORITHM_CHOICES.values() for part in _registry(module).values())
+    parts = (part for module in CHOICES.values() for part in _registry(module).values())
     return set().union(HostSettings.model_fields, RENAMED, *map(_declared_keys, parts))
 
 

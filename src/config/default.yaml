@@ -16,6 +16,7 @@ seed: null  # null draws one; every random stream is derived from it
 use_cuda: True  # use a GPU if there is one
 buffer_cpu_only: True  # keep the episode buffer off the GPU
 threads: 1  # torch's CPU threads
+worker_timeout_seconds: 60  # a worker that takes longer over one step or reset is restarted
 
 # Testing and logging
 test_nepisode: 20  # episodes per test, rounded down to a multiple of batch_size_run
@@ -33,8 +34,9 @@ wandb_project: null  # its project
 wandb_mode: offline  # online, offline or disabled
 wandb_save_model: False  # give it the saved models too
 
-# Models
-save_model: False  # save during the run; the final models are always saved
+# Checkpoints
+checkpoint_seconds: 300  # time between saves of the state that `resume` continues from
+save_model: False  # also save models during the run; the final models are always saved
 save_model_interval: 50000  # steps between saves
 checkpoint_path: ""  # start from the models here: the folder that holds the step folders
 load_step: 0  # the nearest saved step is loaded; 0 takes the last

@@ -1,12 +1,28 @@
 """The keys that the host itself reads, whatever the algorithm."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationInfo, field_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+)
 
-from ..utils.settings import Settings
+from ..utils.settings import FLOAT_BYTES, MemoryNeeds, Settings, TaskSize
+
+MAX_ENVS = 4096
+
+
+def slot_bytes(task: TaskSize) -> int:
+    """One time slot of one episode: observations, state, available actions and one-hot actions."""
+    return task.obs_bytes + FLOAT_BYTES * (task.state_shape + 2 * task.n_agents * task.n_actions)
 
 
 class HostSettings(Settings):
@@ -32,16 +48,17 @@ class HostSettings(Settings):
     bootstrap_time_outs: bool
 
     t_max: NonNegativeInt
-    batch_size_run: PositiveInt
+    batch_size_run: int = Field(gt=0, le=MAX_ENVS)
     batch_size: PositiveInt
     buffer_size: PositiveInt
     updates_per_iteration: PositiveInt
     use_cuda: bool
     buffer_cpu_only: bool
-    threads: PositiveInt
+    threads: int = Field(gt=0, le=1024)
+    worker_timeout_seconds: float = Field(gt=0, le=1e6)
 
     test_nepisode: PositiveInt
-    test_batch_size: PositiveInt
+    test_batch_size: int = Field(gt=0, le=MAX_ENVS)
     test_interval: PositiveInt
     log_interval: PositiveInt
     runner_log_interval: NonNegativeInt
@@ -54,6 +71,7 @@ class HostSettings(Settings):
     wandb_mode: Literal["online", "offline", "disabled"]
     wandb_save_model: bool
 
+    checkpoint_seconds: NonNegativeFloat
     save_model: bool
     save_model_interval: PositiveInt
     checkpoint_path: str
@@ -61,6 +79,15 @@ class HostSettings(Settings):
     evaluate: bool
     save_replay: bool
     render: bool
+
+    def memory_needs(self, task: TaskSize) -> MemoryNeeds:
+        padded_episode = slot_bytes(task) * (task.episode_limit + 1)
+        tested = "test_batch_size" if self.test_batch_size < self.test_nepisode else "test_nepisode"
+        return {
+            ("batch_size_run",): padded_episode,
+            (tested,): padded_episode,
+            ("buffer_size",): 2 * slot_bytes(task),  # the shortest episode there can be
+        }
 
     @field_validator("batch_size", "buffer_size", mode="before")
     @classmethod
@@ -71,7 +98,9 @@ class HostSettings(Settings):
     @classmethod
     def _holds_a_batch(cls, size: int, info: ValidationInfo) -> int:
         if size < info.data.get("batch_size", 0):
-            raise ValueError("it is below batch_size, so training would never start")
+            raise ValueError(
+                f"it is below batch_size={info.data['batch_size']}, so training would never start"
+            )
         return size
 
     @field_validator("test_nepisode")
@@ -83,7 +112,16 @@ class HostSettings(Settings):
     @field_validator("local_results_path", "checkpoint_path")
     @classmethod
     def _expand_home(cls, path: str) -> str:
-        return str(Path(path).expanduser()) if path else path
+        return os.path.expanduser(path)  # noqa: PTH111 (pathlib's raises for an unknown user)
+
+    @field_validator("local_results_path")
+    @classmethod
+    def _can_be_written(cls, path: str) -> str:
+        folder = Path(path).absolute()
+        existing = next(filter(os.path.lexists, [folder, *folder.parents]))
+        if not (existing.is_dir() and os.access(existing, os.W_OK)):
+            raise ValueError(f"{existing} is not a folder that can be written to")
+        return path
 
     @field_validator("evaluate", "save_replay")
     @classmethod

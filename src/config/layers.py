@@ -1,21 +1,25 @@
 """Reading and merging the layers of a config."""
 
-from collections.abc import Iterable, Sequence
+import ast
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
-from sacred.arg_parser import get_config_updates
-
 from ..utils.errors import UsageError, unknown_choice
+from .yaml_files import EXPONENT_FORM, MAX_DEPTH, exponent_value, read_yaml
 
 FOLDER = Path(__file__).parent
 FLAGS = {"algs": "--config", "envs": "--env-config"}
+WORDS = {"true": True, "false": False, "null": None}
 
 
 class Layer(NamedTuple):
     source: str  # completes "Unknown key ..."
     values: dict[str, Any]
+    repeated: Sequence[str] = ()  # keys that it sets more than once
 
 
 def shipped_names(kind: str) -> list[str]:
@@ -23,27 +27,30 @@ def shipped_names(kind: str) -> list[str]:
 
 
 def read_defaults() -> Layer:
-    return _read_yaml(FOLDER / "default.yaml")
+    return _file_layer(FOLDER / "default.yaml")
 
 
 def read_file(kind: str, name: str) -> Layer:
     """A shipped file of `kind` by its name, or the user's own by its path."""
     if name in shipped_names(kind):
-        return _read_yaml(FOLDER / kind / f"{name}.yaml")
-    if Path(name).expanduser().is_file():
-        return _read_yaml(Path(name).expanduser())
+        return _file_layer(FOLDER / kind / f"{name}.yaml")
+    if os.path.isfile(path := os.path.expanduser(name)):  # noqa: PTH111, PTH113 (these never raise)
+        return _file_layer(Path(path))
     raise unknown_choice("config name or file", name, shipped_names(kind), f"for {FLAGS[kind]}")
 
 
 def read_updates(words: Sequence[str]) -> Layer:
-    """The `key=value` words after `with`. Values are Python literals, or else strings."""
-    try:
-        values, others = get_config_updates(words)
-    except TypeError:
-        raise UsageError(f"Cannot apply all of: with {' '.join(words)}") from None
-    if others:
-        raise UsageError(f"Expected KEY=VALUE after 'with', without spaces, not {others[0]!r}.")
-    return Layer("after 'with'", values)
+    """The `key=value` words after `with`."""
+    updates = []
+    for word in filter(None, words):
+        key, equals, text = word.partition("=")
+        if not equals:
+            raise UsageError(f"Expected KEY=VALUE after 'with', without spaces, not {word!r}.")
+        update = _typed_value(text.strip())
+        for part in reversed(key.strip().split(".", MAX_DEPTH)):
+            update = {part: update}
+        updates.append(update)
+    return Layer("after 'with'", merge(updates))
 
 
 def merge(layers: Iterable[dict[str, Any]]) -> dict[str, Any]:
@@ -58,12 +65,37 @@ def merge(layers: Iterable[dict[str, Any]]) -> dict[str, Any]:
     return merged
 
 
-def _read_yaml(path: Path) -> Layer:
+@contextmanager
+def naming_sources(layers: Sequence[Layer]) -> Iterator[None]:
+    """Adds to a mistake's message where each key at fault got its value."""
     try:
-        with path.open("rb") as file:
-            values = yaml.safe_load(file)
-    except (OSError, yaml.YAMLError) as error:
-        raise UsageError(f"Cannot read {path}: {error}") from None
-    if not isinstance(values, dict) or not all(isinstance(key, str) for key in values):
-        raise UsageError(f"{path} must hold lines of the form 'key: value'.")
-    return Layer(f"in {path}", values)
+        yield
+    except UsageError as error:
+        places: dict[str, list[str]] = {}
+        for key in dict.fromkeys(error.keys):
+            if setters := [layer for layer in layers if _sets(layer.values, key)]:
+                places.setdefault(setters[-1].source, []).append(key)
+        lines = [f"Set {source}: {', '.join(keys)}" for source, keys in places.items()]
+        raise UsageError("\n".join([str(error), *lines])) from None
+
+
+def _sets(values: Any, dotted_key: str) -> bool:
+    key, _, rest = dotted_key.partition(".")
+    return isinstance(values, dict) and key in values and (not rest or _sets(values[key], rest))
+
+
+def _typed_value(text: str) -> Any:
+    """A Python literal, or one of YAML's words, or else the text itself."""
+    if text.lower() in WORDS:
+        return WORDS[text.lower()]
+    if EXPONENT_FORM.match(text):
+        return exponent_value(text)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Python has opinions on names like 1in2
+            return ast.literal_eval(text)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return text
+
+
+def _file_layer(path: Path) -> Layer:
+    return Layer(f"in {path}", *read_yaml(path))

@@ -5,13 +5,16 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ..components.entity_layout import EntityLayout
 from ..utils.errors import UsageError, unknown_choice
+from ..utils.settings import TaskSize
 from .game_install import check_game, shows_sign_of_game
 from .gymma.args import parse_gymma_args
 from .gymma.foraging_keys import foraging_layout
 from .multiagentenv import MultiAgentEnv
-from .packages import blaming_env_args
+from .packages import blaming_env_args, require_parameters
 from .sc2sim import RULES_VERSION
 from .sc2sim.tables import map_names, scenario
 from .smac_args import parse_simulator_args, parse_smac_args
@@ -39,7 +42,9 @@ def _build_battle(
     **env_args: Any,
 ) -> MultiAgentEnv:
     if not common_reward:
-        raise UsageError("SMAC pays one reward to the whole team: set common_reward=True.")
+        raise UsageError(
+            "SMAC pays one reward to the whole team: set common_reward=True.", ["common_reward"]
+        )
     return build(env_args)
 
 
@@ -98,7 +103,19 @@ def resolve_env(env: str, env_args: dict[str, Any], sc2_fallback: bool) -> str:
             trial.reset()
     elif env in ("sc2v2", "smaclite", "smax"):
         REGISTRY[env](**env_args).close()
+    else:
+        require_parameters(REGISTRY[env], env_args.keys() - {"seed"})
     return env
+
+
+def measure_task(
+    env: str, env_args: dict[str, Any], common_reward: bool, reward_scalarisation: str
+) -> TaskSize:
+    """Builds the environment, but starts no episode and so no game."""
+    rewards = {"common_reward": common_reward, "reward_scalarisation": reward_scalarisation}
+    with closing(REGISTRY[env](**{**env_args, "seed": 0, **rewards})) as trial:
+        info = trial.get_env_info()
+    return TaskSize(*(int(np.prod(info[name], dtype=object)) for name in TaskSize._fields))
 
 
 def entity_layout(env: str, env_args: dict[str, Any]) -> EntityLayout | None:

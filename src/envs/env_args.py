@@ -29,10 +29,10 @@ def parse_env_args(kind: type[Args], env_args: dict[str, Any]) -> Args:
     except ValidationError as error:
         reasons = {str(problem["loc"][0]): problem["msg"] for problem in error.errors()}
         lines = (f"env_args.{key}={env_args.get(key)!r}: {why}." for key, why in reasons.items())
-        raise UsageError("\n".join(lines)) from None
+        raise UsageError("\n".join(lines), (f"env_args.{key}" for key in reasons)) from None
 
 
 def require_known_keys(keys: Iterable[str], known: Collection[str]) -> None:
     for key in keys:
         if key not in known:
-            raise unknown_choice("key", key, known, "in env_args")
+            raise unknown_choice("key", key, known, "in env_args", f"env_args.{key}")

@@ -37,7 +37,9 @@ def check_game(map_name: str) -> None:
     check_game_files()
     known_maps = _smac_map_names()
     if map_name not in known_maps:
-        raise unknown_choice("map", map_name, known_maps, "in the smac package")
+        raise unknown_choice(
+            "map", map_name, known_maps, "in the smac package", "env_args.map_name"
+        )
     check_map_file(map_name, "Copy smac/env/starcraft2/maps/SMAC_Maps from the smac repository")
 
 

@@ -1,22 +1,19 @@
-"""Several environments driven together, in this process or in one worker process each.
+"""Several environments driven together.
 
 It lives here and not beside the runners so that a worker starts without importing torch.
 """
 
-import signal
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from multiprocessing import get_context
-from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .multiagentenv import MultiAgentEnv
+from ..utils.errors import RunError, UsageError
+from .multiagentenv import EpisodeLostError, MultiAgentEnv
 
 EnvFactory = Callable[[], MultiAgentEnv]
-CLOSE_TIMEOUT_SECONDS = 10
 
 
 class View(NamedTuple):
@@ -35,6 +32,19 @@ class Outcome(NamedTuple):
     info: dict[str, Any]
 
 
+class Fault(NamedTuple):
+    """What a request gives in place of an answer. It is text, since exceptions may not pickle."""
+
+    report: str
+    needs_restart: bool = True
+
+
+class EnvFaultError(Exception):
+    def __init__(self, faults: dict[int, Fault]) -> None:
+        super().__init__("\n".join(fault.report for fault in faults.values()))
+        self.faults = faults  # by environment
+
+
 def begin(env: MultiAgentEnv) -> View:
     env.reset()
     return _view(env)
@@ -46,84 +56,95 @@ def advance(env: MultiAgentEnv, actions: np.ndarray, render: bool) -> Outcome:
         env.render()
     timed_out = getattr(env, "timed_out", False) if terminated else bool(truncated)
     ended = bool(terminated or truncated)
-    return Outcome(_view(env), np.atleast_1d(reward), ended, timed_out, info)
+    return Outcome(_view(env), _finite(reward, "reward"), ended, timed_out, info)
 
 
 def call(env: MultiAgentEnv, method: str, *arguments: Any) -> Any:
-    return getattr(env, method)(*arguments)
+    """An environment written for EPyMARL lacks the methods that save its state."""
+    return getattr(env, method)(*arguments) if hasattr(env, method) else None
 
 
 def _view(env: MultiAgentEnv) -> View:
-    return View(
-        np.array(env.get_state()), np.array(env.get_obs()), np.array(env.get_avail_actions())
-    )
+    obs = _finite(env.get_obs(), "observation")
+    return View(_finite(env.get_state(), "state"), obs, np.array(env.get_avail_actions()))
 
 
-class LocalEnvs:
-    def __init__(self, factories: Sequence[EnvFactory]) -> None:
-        self.envs = [build() for build in factories]
+def _finite(values: Any, name: str) -> np.ndarray:
+    array = np.array(values, ndmin=1)
+    finite = np.isfinite(array)
+    if np.count_nonzero(finite) < finite.size:
+        place = np.argwhere(~finite)[0].tolist()
+        raise RunError(f"The environment's {name}{place} is not finite: {array[tuple(place)]}.")
+    return array
+
+
+class Member(Protocol):
+    """One environment. It takes a request, and then gives its reply."""
+
+    def send(self, function: Callable[..., Any], arguments: Sequence[Any]) -> None: ...
+
+    def receive(self) -> Any: ...
+
+    def close(self) -> None: ...
+
+
+class LocalEnv:
+    """An environment in this process, built at its first request."""
+
+    def __init__(self, build: EnvFactory) -> None:
+        self.build = build
+        self.env: MultiAgentEnv | None = None
+
+    def send(self, function: Callable[..., Any], arguments: Sequence[Any]) -> None:
+        try:
+            self.env = self.build() if self.env is None else self.env
+            self.reply = function(self.env, *arguments)
+        except (UsageError, RunError) as error:
+            self.reply = error  # no restart will help
+        except EpisodeLostError as error:
+            self.reply = Fault(str(error), needs_restart=False)
+        except Exception:
+            self.reply = Fault(traceback.format_exc().rstrip())
+
+    def receive(self) -> Any:
+        return self.reply
+
+    def close(self) -> None:
+        if self.env is not None:
+            with suppress(Exception):  # one that has failed may fail again
+                self.env.close()
+        self.env = None
+
+
+class EnvGroup:
+    def __init__(
+        self, start: Callable[[EnvFactory], Member], factories: Sequence[EnvFactory]
+    ) -> None:
+        self.start = start
+        self.members = [start(build) for build in factories]
 
     def map(
         self, function: Callable[..., Any], arguments: Mapping[int, Sequence[Any]]
     ) -> list[Any]:
         """`function(env, *arguments[i])` for each environment i named in `arguments`."""
-        return [function(self.envs[index], *values) for index, values in arguments.items()]
-
-    def close(self) -> None:
-        for env in self.envs:
-            env.close()
-
-
-class WorkerEnvs:
-    """The same interface. A worker's exception is raised here, and its death is an error."""
-
-    def __init__(self, factories: Sequence[EnvFactory]) -> None:
-        context = get_context("spawn")  # forking a process that has threads can deadlock
-        self.pipes, self.workers = [], []
-        for build in factories:
-            ours, theirs = context.Pipe()
-            worker = context.Process(target=_serve, args=(theirs, build), daemon=True)
-            worker.start()
-            theirs.close()
-            self.pipes.append(ours)
-            self.workers.append(worker)
-
-    def map(
-        self, function: Callable[..., Any], arguments: Mapping[int, Sequence[Any]]
-    ) -> list[Any]:
-        try:
-            for index, values in arguments.items():
-                self.pipes[index].send((function, values))
-            replies = [self.pipes[index].recv() for index in arguments]
-        except (EOFError, ConnectionError):
-            raise RuntimeError("An environment's worker process died.") from None
-        # Raised only once all have answered, so that no stale reply is left in a pipe.
-        for reply in replies:
+        for index, values in arguments.items():
+            self.members[index].send(function, values)
+        # All answer before anything is raised, so that no stale reply is left in a pipe.
+        replies = {index: self.members[index].receive() for index in arguments}
+        faults = {}
+        for index, reply in replies.items():
             if isinstance(reply, Exception):
                 raise reply
-        return replies
+            if isinstance(reply, Fault):
+                faults[index] = reply
+        if faults:
+            raise EnvFaultError(faults)
+        return list(replies.values())
+
+    def restart(self, index: int, build: EnvFactory) -> None:
+        self.members[index].close()
+        self.members[index] = self.start(build)
 
     def close(self) -> None:
-        for pipe in self.pipes:
-            pipe.close()
-        for worker in self.workers:
-            worker.join(CLOSE_TIMEOUT_SECONDS)
-            worker.kill()
-
-
-def _serve(pipe: Connection, build: EnvFactory) -> None:
-    """Answer until the other end of the pipe closes, which it also does if the parent dies."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    env = None
-    with suppress(EOFError, ConnectionError):
-        while True:
-            function, arguments = pipe.recv()
-            try:
-                env = env or build()
-                reply = function(env, *arguments)
-            except Exception as error:
-                error.add_note(f"In an environment's worker:\n{traceback.format_exc()}")
-                reply = error
-            pipe.send(reply)
-    if env:
-        env.close()
+        for member in self.members:
+            member.close()

@@ -1,7 +1,7 @@
 """Imports and calls the packages behind the adapters, and turns their refusals into advice."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
@@ -34,10 +34,16 @@ def import_package(module: str) -> ModuleType:
 def constructor_args(constructor: Callable[..., Any], args: EnvArgs) -> dict[str, Any]:
     """The `env_args` that the adapter does not read itself, once `constructor` knows them all."""
     further = args.model_extra or {}
+    require_parameters(constructor, further, also_known=type(args).model_fields)
+    return further
+
+
+def require_parameters(
+    constructor: Callable[..., Any], keys: Iterable[str], also_known: Iterable[str] = ()
+) -> None:
     parameters = inspect.signature(constructor).parameters
     if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
-        require_known_keys(further, {*parameters, *type(args).model_fields})
-    return further
+        require_known_keys(keys, {*parameters, *also_known})
 
 
 @contextmanager
@@ -46,4 +52,6 @@ def blaming_env_args(task: str) -> Iterator[None]:
     try:
         yield
     except (AssertionError, KeyError, TypeError, ValueError) as error:
-        raise UsageError(f"{task} does not start with these env_args: {error!r}") from error
+        raise UsageError(
+            f"{task} does not start with these env_args: {error!r}", ["env_args"]
+        ) from error

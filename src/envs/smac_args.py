@@ -71,6 +71,7 @@ def parse_simulator_args(env_args: dict[str, Any]) -> SmacArgs:
         if getattr(args, key) not in values:
             raise UsageError(
                 f"env_args.{key}={getattr(args, key)!r} needs the real game. "
-                f"On the simulator, leave it at {values[0]!r}."
+                f"On the simulator, leave it at {values[0]!r}.",
+                [f"env_args.{key}"],
             )
     return args

@@ -132,5 +132,5 @@ def _find_map(args: SmacliteArgs) -> Any:
             raise UsageError(f"Cannot read a map from {args.map_file}: {error!r}") from error
     presets = {preset.value.name: preset.value for preset in maps.MapPreset}
     if args.map_name not in presets:
-        raise unknown_choice("map", args.map_name, presets, "in SMAClite")
+        raise unknown_choice("map", args.map_name, presets, "in SMAClite", "env_args.map_name")
     return presets[args.map_name]

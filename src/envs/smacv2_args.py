@@ -24,7 +24,7 @@ def game_keywords(args: Smacv2Args) -> dict[str, Any]:
     """The scenario's, with the user's on top. A capability's settings are replaced one by one."""
     scenarios = _read_scenarios()
     if args.map_name not in scenarios:
-        raise unknown_choice("map", args.map_name, scenarios, "in SMACv2")
+        raise unknown_choice("map", args.map_name, scenarios, "in SMACv2", "env_args.map_name")
     keywords = scenarios[args.map_name]
     overrides = args.model_dump(exclude={"map_name", "time_limit"})
     capabilities = keywords["capability_config"]
@@ -34,7 +34,8 @@ def game_keywords(args: Smacv2Args) -> dict[str, Any]:
         elif name in capabilities:
             capabilities[name] = value
         else:
-            raise unknown_choice("key", name, capabilities, "in env_args.capability_config")
+            place = "env_args.capability_config"
+            raise unknown_choice("key", name, capabilities, f"in {place}", f"{place}.{name}")
     return keywords | overrides
 
 

@@ -45,7 +45,7 @@ class _Rules:
         self._jax = import_package("jax")
         scenarios = smax.smax_env.MAP_NAME_TO_SCENARIO
         if args.map_name not in scenarios:
-            raise unknown_choice("map", args.map_name, scenarios, "in SMAX")
+            raise unknown_choice("map", args.map_name, scenarios, "in SMAX", "env_args.map_name")
         self.game = smax.HeuristicEnemySMAX(
             scenario=scenarios[args.map_name],
             **args.model_dump(exclude={"map_name", "time_limit", "seed"}),

@@ -7,6 +7,7 @@ import numpy as np
 
 from .battle_record import BattleRecord
 from .game_install import game_folder
+from .lifeline import Lifeline
 from .multiagentenv import EpisodeLostError, MultiAgentEnv, StepResult
 from .smac_actions import joint_action, require_available
 from .smac_args import SmacArgs
@@ -26,6 +27,8 @@ class StarCraftEnv(MultiAgentEnv):
         self._args = args
         self._record = BattleRecord()
         self._game = self._new_game()
+        self._game_pid: int | None = None
+        self._lifeline = Lifeline()
         self._launched = False
         self._reusable = False  # until one of this game's episodes has ended
         self._in_episode = False
@@ -42,6 +45,7 @@ class StarCraftEnv(MultiAgentEnv):
             restarts = self._game.force_restarts
             self._launched = True
             self._game.reset()
+            self._follow_game_process()
             if self._game.force_restarts == restarts:
                 self._in_episode = True
                 return self.get_obs(), {}
@@ -110,8 +114,16 @@ class StarCraftEnv(MultiAgentEnv):
         self._game.save_replay()
 
     def close(self) -> None:
+        self._lifeline.release()
         self._game.close()
         self._reusable = self._in_episode = False
+
+    def _follow_game_process(self) -> None:
+        """The game would outlive a run that is killed. It is a new process after each restart."""
+        pid = getattr(getattr(self._game, "_sc2_proc", None), "pid", None)
+        if pid and pid != self._game_pid:
+            self._lifeline.release()
+            self._game_pid, self._lifeline = pid, Lifeline(pid)
 
     def _replace_game(self) -> None:
         self.close()

@@ -1,28 +1,75 @@
-"""Model folders: one per saved step, named by the step."""
+"""Model folders, as in EPyMARL: one per saved step, named by the step."""
 
+import json
+import shutil
 from pathlib import Path
 from typing import Any
 
 from ..utils.errors import UsageError
+from ..utils.files import read_json, write_whole, writing
+from .compatibility import check_format, differences, stamp
+from .folders import task_name
+
+STAMP = "checkpoint.json"  # EPyMARL's folders have none
+# They differ between any run and the one that loads its models.
+UNREMARKABLE = {
+    "seed",
+    "unique_token",
+    "t_max",
+    "local_results_path",
+    "checkpoint_path",
+    "load_step",
+    "evaluate",
+}
 
 
-def save_checkpoint(learner: Any, models_folder: Path, t_env: int) -> Path:
+def save_checkpoint(learner: Any, config: dict[str, Any], models_folder: Path, t_env: int) -> Path:
     """The step's folder appears only once it is whole."""
-    unfinished = models_folder / f"{t_env}.partial"
-    unfinished.mkdir(parents=True)
-    learner.save_models(str(unfinished))
-    return unfinished.rename(models_folder / str(t_env))
+    folder, unfinished = models_folder / str(t_env), models_folder / "partial"
+    with writing(folder):
+        shutil.rmtree(unfinished, ignore_errors=True)
+        write_whole(unfinished / STAMP, json.dumps(stamp(config)).encode())
+        learner.save_models(str(unfinished))
+        if folder.exists():  # a resumed run is repeating this step
+            shutil.rmtree(models_folder / "replaced", ignore_errors=True)
+            folder.rename(models_folder / "replaced")
+        unfinished.rename(folder)
+        shutil.rmtree(models_folder / "replaced", ignore_errors=True)
+    return folder
+
+
+def load_checkpoint(learner: Any, config: dict[str, Any], folder: Path) -> list[str]:
+    """Returns notices. Models from another task load if they fit, since that may be the point."""
+    saved = read_json(folder / STAMP) if (folder / STAMP).exists() else stamp(config)
+    check_format(saved, folder / STAMP)
+    changes = differences(saved["config"], config, UNREMARKABLE)
+    try:
+        learner.load_models(str(folder))
+    except UsageError as error:
+        if changes:
+            raise UsageError(f"{error}\nSince it was saved: {changes}.") from None
+        raise
+    notices = [f"The models were loaded from {folder}."]
+    if task_name(config | saved["config"]) != task_name(config):
+        notices.append(f"They were trained on another task: {changes}.")
+    return notices
 
 
 def find_checkpoint(checkpoint_path: str, load_step: int) -> Path:
     """The step folder nearest to `load_step`, or the last if that is 0."""
-    root = Path(checkpoint_path)
-    if not root.is_dir():
-        raise UsageError(f"checkpoint_path={checkpoint_path!r} is not a folder.")
-    steps = {int(folder.name): folder for folder in root.iterdir() if _holds_a_step(folder)}
+    root, keys = Path(checkpoint_path), ["checkpoint_path"]
+    try:
+        steps = {int(folder.name): folder for folder in root.iterdir() if _holds_a_step(folder)}
+    except OSError as error:
+        raise UsageError(
+            f"checkpoint_path={checkpoint_path!r} is not a folder to read: {error.strerror}.", keys
+        ) from None
     if not steps:
         advice = f" Give {str(root.parent)!r} and load_step={root.name}." * _holds_a_step(root)
-        raise UsageError(f"checkpoint_path={checkpoint_path!r} holds no step folders.{advice}")
+        advice += " To continue this run, use the verb 'resume'." * (root / "run.json").exists()
+        raise UsageError(
+            f"checkpoint_path={checkpoint_path!r} holds no step folders.{advice}", keys
+        )
     return steps[min(steps, key=lambda step: abs(step - load_step)) if load_step else max(steps)]
 
 

@@ -4,6 +4,10 @@ import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from zlib import crc32
+
+MAX_NAME_BYTES = 120
+WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\w|lpt\w)(\.|$)", re.IGNORECASE)
 
 
 def task_name(config: dict[str, Any]) -> str:
@@ -13,16 +17,26 @@ def task_name(config: dict[str, Any]) -> str:
 
 def sacred_folder(config: dict[str, Any]) -> Path:
     """The folder that holds the numbered runs of this algorithm on this task."""
-    return Path(
-        config["local_results_path"], "sacred", _safe(config["name"]), _safe(task_name(config))
-    )
+    names = map(safe_name, (config["name"], task_name(config)))
+    return Path(config["local_results_path"], "sacred", *names)
+
+
+def results_folder(run_folder: Path) -> Path:
+    """Where a run's models belong now: under the run itself, if it was moved on its own."""
+    parents = run_folder.resolve().parents
+    return parents[3] if len(parents) > 3 and parents[2].name == "sacred" else run_folder
 
 
 def unique_token(config: dict[str, Any]) -> str:
     started = f"{datetime.now():%Y-%m-%d_%H-%M-%S.%f}"
-    return _safe(f"{config['name']}_seed{config['seed']}_{task_name(config)}_{started}")
+    return safe_name(f"{config['name']}_seed{config['seed']}_{task_name(config)}_{started}")
 
 
-def _safe(name: str) -> str:
-    """One path component, whatever `name` holds."""
-    return re.sub(r"[^\w.-]|^\.|\.$", "_", name)
+def safe_name(name: str) -> str:
+    """One path component on any system, whatever `name` holds."""
+    safe = re.sub(r"[^\w.-]|^\.|\.$|^$", "_", name)
+    if WINDOWS_DEVICES.match(safe):
+        safe = f"_{safe}"
+    if len(encoded := safe.encode()) > MAX_NAME_BYTES:
+        return f"{encoded[: MAX_NAME_BYTES - 9].decode(errors='ignore')}_{crc32(encoded):08x}"
+    return safe

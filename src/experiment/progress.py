@@ -40,6 +40,9 @@ class Progress:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.bar.live.stop()
 
     def start(self, t_env: int, t_max: int) -> None:

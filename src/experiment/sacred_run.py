@@ -1,112 +1,165 @@
-"""Sacred's command line, and a run recorded by its file observer."""
+"""A run from start to end, recorded by Sacred."""
 
 import logging
+import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from docopt import DocoptExit, docopt
-from sacred import SETTINGS, Experiment
-from sacred.observers import FileStorageObserver
+import torch
+from sacred.randomness import set_global_seed
 from sacred.run import Run
 
-from ..utils.errors import UsageError, unknown_choice
+from ..utils.errors import UsageError
 from ..utils.logging import Logger
-from .folders import sacred_folder, task_name, unique_token
+from .folders import results_folder, sacred_folder, task_name, unique_token
+from .keeper import Keeper
+from .observer import RunFolderObserver
 from .progress import Progress, describe_test
+from .resume_points import ResumePoints
+from .sacred_options import make_experiment
+from .stored_run import StoredRun
 
-SETTINGS.CAPTURE_MODE = "sys"  # capturing file descriptors would hide the terminal from the bar
-SETTINGS.CONFIG.READ_ONLY_CONFIG = False
-SETTINGS.HOST_INFO.INCLUDE_GPU_INFO = False  # it fails where nvidia-smi is present but unusable
+BuildTraining = Callable[[SimpleNamespace, Logger], Any]
 
 
 class PrintHandler(logging.Handler):
     """Writes to whatever `sys.stdout` is now; both the bar and Sacred replace it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), flush=True)
+        with suppress(OSError):  # Ctrl-C also ends a `| tee`, which must not stop the save
+            print(self.format(record), flush=True)
 
 
-def parse_sacred_arguments(arguments: list[str]) -> dict[str, Any]:
-    """Sacred's flags by long name, its COMMAND, and the words after `with` as UPDATE."""
-    experiment = _experiment("mact")
-    try:
-        options = dict(docopt(experiment.get_usage()[2], arguments, default_help=False))
-    except DocoptExit:
-        raise UsageError(
-            f"Cannot make sense of {' '.join(arguments)!r}. Settings follow the word 'with', "
-            "as in: with t_max=10000. See --help."
-        ) from None
-    command, commands = options["COMMAND"], dict(experiment.gather_commands())
-    if command and "=" in command:
-        raise UsageError(f"Settings follow the word 'with', as in: with {command}")
-    if command and command not in commands:
-        raise unknown_choice("command", command, commands)
-    return options
-
-
-def sacred_help() -> str:
-    usage = _experiment("mact").get_usage("mact")[1]
-    return usage[usage.index("Options:") :].replace("Options:", "Sacred's options:")
-
-
-def record_run(
-    config: dict[str, Any], options: dict[str, Any], notices: list[str], run: Callable[..., Any]
+def start_run(
+    config: dict[str, Any], options: dict[str, Any], notices: list[str], build: BuildTraining
 ) -> None:
-    """Call `run(args, logger, progress)` as a Sacred run. `notices` open and close its output."""
-    experiment = _experiment(f"{config['name']}-{task_name(config)}")
-    experiment.add_config(config)
+    """Build first, so that a mistake leaves no folder. `notices` open and close the output."""
     if options["COMMAND"]:
-        experiment.run(options["COMMAND"], options=options)
+        make_experiment(config["name"], config).run(options["COMMAND"], options=options)
         return
+    config = {"seed": secrets.randbelow(10**9), **config}
+    training = _build(build, config, unique_token=unique_token(config))
+    observer = RunFolderObserver(sacred_folder(config), training.logger)
+    try:
+        _record(training, config, options, notices + training.load_models(), observer, points=None)
+    finally:
+        if observer.lock:
+            observer.lock.release()
 
-    observer = FileStorageObserver(sacred_folder(config))
+
+def resume_run(
+    stored: StoredRun, config: dict[str, Any], notices: list[str], build: BuildTraining
+) -> None:
+    """Nothing in the folder changes until the saved state has been loaded."""
+    points = ResumePoints(stored.folder, config)
+    state, damage = points.load()
+    changes: dict[str, Any] = {"local_results_path": str(results_folder(stored.folder))}
+    if state:
+        _require_usable(state, points, stored)
+        changes["use_cuda"] = state["device"] == "cuda"
+    elif (stored.folder / "metrics.json").exists():
+        raise UsageError(f"{points.folder} holds no checkpoint, so the run cannot go on.")
+    training = _build(build, config, unique_token=stored.token, **changes)
+    observer = RunFolderObserver(stored.folder.parent, training.logger)
+    observer.reopen(stored.folder, stored.entry)
+    if state:
+        training.load_state_dict(state)
+        del state  # or the episodes in it would never be freed
+    else:  # it was killed before its first step
+        notices = notices + training.load_models()
+    notices = [*notices, *damage, f"It was resumed at step {training.runner.t_env:,}."]
+    _record(training, config, {}, notices, observer, points)
+
+
+def _require_usable(state: dict[str, Any], points: ResumePoints, stored: StoredRun) -> None:
+    t_max = points.config["t_max"]
+    if t_max < min(points.step or 0, stored.config["t_max"]):
+        raise UsageError(f"t_max={t_max}: the run has already made {points.step:,} steps.")
+    if state["device"] == "cuda" and not torch.cuda.is_available():
+        raise UsageError("The run's random streams are a GPU's, and this machine has none.")
+
+
+def _build(build: BuildTraining, config: dict[str, Any], **changes: Any) -> Any:
+    args = SimpleNamespace(**deepcopy(config) | changes)
+    torch.set_num_threads(args.threads)
+    args.use_cuda = args.use_cuda and torch.cuda.is_available()
+    args.device = "cuda" if args.use_cuda else "cpu"
+    set_global_seed(args.seed)
+    console = logging.getLogger("mact")
+    console.handlers, console.propagate = [PrintHandler()], False
+    console.setLevel(logging.INFO)
+    return build(args, Logger(console))
+
+
+def _record(
+    training: Any,
+    config: dict[str, Any],
+    options: dict[str, Any],
+    notices: list[str],
+    observer: RunFolderObserver,
+    points: ResumePoints | None,
+) -> None:
+    args, logger, progress = training.args, training.logger, Progress()
+    experiment = make_experiment(f"{args.name}-{task_name(config)}", config)
     experiment.observers.append(observer)
-    progress = Progress()
+    keeper = Keeper(training, observer, progress, args.checkpoint_seconds)
+    streams = training.streams.state_dict()
+    say = logger.console_logger.info
+    only_tests = args.evaluate or args.save_replay
 
     @experiment.main
     def train(_run: Run) -> None:
-        args = SimpleNamespace(**deepcopy(_run.config), unique_token=unique_token(_run.config))
-        logger = _make_logger(args, _run)
-        say = logger.console_logger.info
+        if observer.dir and not only_tests:
+            keeper.points = points or ResumePoints(Path(observer.dir), config)
+            observer.run_entry.setdefault("seconds_saving", 0)
+            _run.info["models_folder"] = str(training.models_folder)
         say(f"{args.name} on {task_name(config)} ({args.env}), seed {args.seed}")
         for line in filter(None, [args.banner, *notices]):
             say(line)
         try:
-            training = run(args, logger, progress)
+            _set_up_trackers(logger, args, _run, points.step if points else None)
+            training.streams.load_state_dict(streams)  # Sacred has just reseeded them
+            if only_tests:
+                training.evaluate()
+            else:
+                training.train(progress, keeper)
+        except BaseException:
+            keeper.say_how_to_resume()
+            _run._get_captured_output()  # Sacred drops the last lines of a run that fails
+            raise
         finally:
             logger.finish()
         for line in notices:
             say(line)
         episodes = f"{args.test_nepisode} episodes, after {training.runner.t_env:,} steps"
         say(f"Result: {describe_test(logger)} over {episodes}")
-        if training.models_folder.exists():
-            _run.info["models_folder"] = str(training.models_folder)
+        if not only_tests:
             say(f"Models: {training.models_folder}")
         if observer.dir:
             say(f"Run: {observer.dir}")
 
-    with progress:
-        experiment.run(options=options)
+    with progress, keeper.stop:
+        try:
+            experiment.run(options=options, meta_info={"token": args.unique_token})
+        finally:
+            training.runner.close_env()
+    if observer.error:
+        raise observer.error
 
 
-def _experiment(name: str) -> Experiment:
-    # Git information is off because gathering it fails where git is not installed.
-    experiment: Any = Experiment(name, base_dir=Path(__file__).parents[1], save_git_info=False)
-    experiment.logger = logging.getLogger("sacred")
-    return experiment
-
-
-def _make_logger(args: SimpleNamespace, run: Run) -> Logger:
-    console = logging.getLogger("mact")
-    console.handlers, console.propagate = [PrintHandler()], False
-    console.setLevel(logging.INFO)
-    logger = Logger(console)
+def _set_up_trackers(
+    logger: Logger, args: SimpleNamespace, run: Run, resumed_at: int | None
+) -> None:
     logger.setup_sacred(run)
     if args.use_tensorboard:
-        logger.setup_tb(str(Path(args.local_results_path, "tb_logs", args.unique_token)))
+        folder = Path(args.local_results_path, "tb_logs", args.unique_token)
+        logger.setup_tb(str(folder), resumed_at)
     if args.use_wandb:
-        logger.setup_wandb(run.config, args.wandb_team, args.wandb_project, args.wandb_mode)
-    return logger
+        config = run.config | {"local_results_path": args.local_results_path}
+        logger.setup_wandb(
+            config, args.wandb_team, args.wandb_project, args.wandb_mode, args.unique_token
+        )

@@ -11,7 +11,7 @@ from pydantic import NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 
 from ..components.episode_buffer import EpisodeBatch
-from ..utils.logging import Logger
+from ..utils.logging import Logger, require_finite_stats
 from ..utils.settings import Fraction, Settings
 from ..utils.state import Stateful, collect_states, load_files, restore_states, save_files
 from .optimiser import Optimiser
@@ -82,6 +82,8 @@ class ModelFreeLearner(ABC):
                 rewards=scaler.standardise(steps.rewards, steps.mask) * steps.mask
             )
         report = self.update(batch, steps)
+        if any(isinstance(part, Optimiser) and part.has_diverged() for part in self.files.values()):
+            require_finite_stats({name: value.item() for name, value in report().items()}, t_env)
 
         self.updates_since_copy += 1
         if self.updates_since_copy >= self.settings.target_update_interval_or_tau:

@@ -1,6 +1,7 @@
 """Parameters together with the rule that trains them."""
 
 from collections.abc import Iterable
+from math import isfinite
 from typing import Any, Self
 
 import torch
@@ -14,6 +15,7 @@ class Optimiser:
 
     def __init__(self, rule: torch.optim.Optimizer, clip: float) -> None:
         self.rule, self.clip = rule, clip
+        self._latest: tuple[Tensor, ...] = ()
 
     @classmethod
     def adam(
@@ -29,7 +31,12 @@ class Optimiser:
         (group,) = self.rule.param_groups
         norm = nn.utils.clip_grad_norm_(group["params"], self.clip, foreach=True)
         self.rule.step()
+        self._latest = (loss.detach(), norm)
         return norm
+
+    def has_diverged(self) -> bool:
+        """Apart from `step`, because reading a value waits for a GPU."""
+        return not all(map(isfinite, self._latest))
 
     def state_dict(self) -> dict[str, Any]:
         return self.rule.state_dict()

@@ -1,7 +1,9 @@
 """One random stream per purpose, all derived from the run's seed."""
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -24,6 +26,37 @@ def seeded_initialisation(seed: int, purpose: str) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(derive_seed(seed, purpose))
         yield
+
+
+class GlobalStreams:
+    """Python's, NumPy's and torch's shared streams. Components written for EPyMARL draw on them."""
+
+    def __init__(self, device: str) -> None:
+        self.on_gpu = device == "cuda"
+
+    def state_dict(self) -> dict[str, Any]:
+        kind, key, *rest = np.random.get_state()
+        return {
+            "python": random.getstate(),
+            "numpy": (kind, np.asarray(key).tolist(), *rest),
+            "torch": torch.get_rng_state(),
+            "cuda": torch.cuda.get_rng_state() if self.on_gpu else None,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        random.setstate(state["python"])
+        np.random.set_state(state["numpy"])
+        torch.set_rng_state(state["torch"])
+        if self.on_gpu:
+            torch.cuda.set_rng_state(state["cuda"])
+
+    @contextmanager
+    def preserved(self) -> Iterator[None]:
+        before = self.state_dict()
+        try:
+            yield
+        finally:
+            self.load_state_dict(before)
 
 
 def quantile_index(weights: Tensor, uniform: Tensor) -> Tensor:

@@ -1,13 +1,40 @@
 """Typed, frozen views of the config. They hold types and ranges; the values live in YAML."""
 
 from types import SimpleNamespace
-from typing import Annotated, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 
 from .errors import UsageError
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+
+# {keys: bytes} says that the product of those keys' values, times the bytes, is held at one time.
+MemoryNeeds = dict[tuple[str, ...], int]
+FLOAT_BYTES = 4
+WEIGHT_BYTES = 3 * FLOAT_BYTES  # with its gradient and at least one moment
+
+
+class TaskSize(NamedTuple):
+    """An environment's `get_env_info()`."""
+
+    n_agents: int
+    n_actions: int
+    obs_shape: int
+    state_shape: int
+    episode_limit: int
+
+    @property
+    def obs_bytes(self) -> int:
+        """Of all agents at one step."""
+        return FLOAT_BYTES * self.n_agents * self.obs_shape
 
 
 class Settings(BaseModel):
@@ -19,17 +46,29 @@ class Settings(BaseModel):
         """Those of its keys that have no effect, given the values of the others."""
         return set()
 
+    def memory_needs(self, task: TaskSize) -> MemoryNeeds:
+        """Lower bounds, so that nothing is refused that would fit."""
+        return {}
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _truth_is_no_number(cls, value: Any, convert: ValidatorFunctionWrapHandler) -> Any:
+        converted = convert(value)
+        if isinstance(value, bool) and not isinstance(converted, bool):
+            raise ValueError("it must be a number")
+        return converted
+
     @classmethod
     def from_args(cls, args: SimpleNamespace) -> Self:
         try:
             return cls.model_validate(vars(args))
         except ValidationError as error:
-            lines = []
+            lines = {}
             for problem in error.errors():
                 key = ".".join(map(str, problem["loc"]))
                 if problem["type"] == "missing":
-                    lines.append(f"The config lacks the key {key!r}.")
+                    lines[key] = f"The config lacks the key {key!r}."
                 else:
                     reason = problem["msg"].removeprefix("Value error, ")
-                    lines.append(f"{key}={problem['input']!r}: {reason}.")
-            raise UsageError("\n".join(lines)) from None
+                    lines[key] = f"{key}={problem['input']!r}: {reason}."
+            raise UsageError("\n".join(lines.values()), lines) from None

@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import signal
@@ -7,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import TINY_MACT
+from support import TINY_MACT, read
 
 import mact
 from mact.cli import main
@@ -19,10 +18,6 @@ COMMAND = ["--config=mact", "--env-config=sc2", "with", "env_args.map_name=3m", 
 def without_the_game(folder):
     kept = {key: value for key, value in os.environ.items() if key != "SC2PATH"}
     return {**kept, "HOME": str(folder), "TERM": "xterm", "COLUMNS": "100"}
-
-
-def read(run, name):
-    return json.loads((run / f"{name}.json").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +113,10 @@ def test_a_terminal_gets_a_bar_that_is_not_stored_and_ctrl_c_is_clean(tmp_path):
         ("--config=mact --env-config=sc2 --seed=1", "with"),
         ("--config=mact --env-config=sc2 print_confg", "print_config"),
         ("--config=mact --env-config=sc2 with sc2_fallback=False", "StarCraft"),
+        ("--config=iql --env-config=sc2 with common_reward=False", "common_reward=True"),
+        ("--config=qmix --env-config=sc2 with hidden_dim=1e7", "memory"),
+        ("resum results", "resume"),
+        ("resume nowhere", "not a run's folder"),
     ],
 )
 def test_a_mistake_gets_a_short_message_and_status_2(

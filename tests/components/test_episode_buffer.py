@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mact.components.episode_buffer import EpisodeBatch, ReplayBuffer
 from mact.components.transforms import OneHot
@@ -104,5 +106,38 @@ def test_the_buffer_holds_only_the_steps_played_and_pads_a_sample_to_its_longest
         buffer.insert_episode_batch(episode)
     assert buffer.sample(2)["reward"][..., 0].tolist() == [[7, 7, 7], [7, 0, 0]]
     assert buffer["filled"][..., 0].tolist() == [[1, 1, 1], [1, 0, 0]]
-    stored = (held["reward"] for held in buffer.state_dict()["episodes"].values())
+    stored = (held["reward"] for held in buffer.episodes.values())
     assert [rewards.untyped_storage().nbytes() for rewards in stored] == [12, 4]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sets(st.integers(0, 2), min_size=1), st.integers(0, 5), st.integers(0, 3))
+    ),
+    st.slices(6).filter(lambda times: (times.step or 1) > 0),
+)
+def test_a_batch_holds_what_was_last_written_to_each_slot(writes, times):
+    batch, expected = make_batch(), np.zeros((3, 6, 4))
+    for episodes, t, action in writes:
+        batch.update({"actions": [[action] * 2] * len(episodes)}, list(episodes), t)
+        expected[list(episodes), t] = np.eye(4)[action]
+    part = batch[:, times]
+    assert part["actions_onehot"][:, :, 1].tolist() == expected[:, times].tolist()
+    assert part["filled"][..., 0].tolist() == expected[:, times].sum(-1).tolist()
+    assert part.max_seq_length == expected[:, times].shape[1]
+
+
+@given(st.lists(st.integers(1, 6), min_size=1, max_size=12), st.integers(1, 5), st.data())
+def test_any_sample_is_of_distinct_whole_episodes_among_the_newest(lengths, capacity, data):
+    buffer = ReplayBuffer(SCHEME, GROUPS, capacity, 6, PREPROCESS, seed=0)
+    for tag, length in enumerate(lengths):
+        episode = make_batch(1)
+        episode.update({"tag": tag, "reward": [tag] * length}, ts=slice(length))
+        buffer.insert_episode_batch(episode)
+    size = data.draw(st.integers(1, min(capacity, len(lengths))))
+    sample = buffer.sample(size)
+    tags = sample["tag"].int().flatten().tolist()
+    assert len(set(tags)) == size
+    assert min(tags) >= len(lengths) - capacity
+    assert sample["filled"].sum((1, 2)).tolist() == [lengths[tag] for tag in tags]
+    assert torch.equal(sample["reward"], sample["tag"][:, None] * sample["filled"])

@@ -8,6 +8,9 @@ from mact.config.layers import FOLDER, merge
 from mact.utils.errors import UsageError
 
 MACT_YAML = (FOLDER / "algs" / "mact.yaml").read_text(encoding="utf-8")
+ALIAS_BOMB = "a0: &a0 {x: 1}\n" + "".join(
+    f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n},' * 30}]}}\n" for n in range(8)
+)
 
 
 def test_merging_is_deep_and_changes_no_layer():
@@ -70,6 +73,11 @@ def test_without_the_game_sc2_is_exactly_the_simulator_and_says_so(no_game):
         ("checkpoint_path=nowhere", "not a folder"),
         ("t_max.x=1", "t_max="),
         ("t_max", "KEY=VALUE"),
+        ("t_max=True", "t_max=True: it must be a number"),
+        ("actor_lr=-1e-3", "greater than 0.\nSet after 'with': actor_lr"),
+        ("env_args.step_mul=0", "greater than 0.\nSet after 'with': env_args.step_mul"),
+        ("env_args.x={1: 2}", "keys are text"),
+        (f"local_results_path={__file__}/results", "test_config.py is not a folder"),
     ],
 )
 def test_mistakes_are_named(update, message):
@@ -84,8 +92,18 @@ def test_mistakes_are_named(update, message):
         (MACT_YAML.replace("\nhorizon:", "\n#"), "lacks the key 'horizon'"),
         ("name: [", "Cannot read .*mine.yaml"),
         ("", "key: value"),
+        (MACT_YAML + "gamma: 2\n", "gamma=2: .*\nSet in .*mine.yaml: gamma"),
+        (MACT_YAML + "env_args: {map: 3m}\n", "map_name.*\nSet in .*mine.yaml: env_args.map$"),
+        (MACT_YAML + "env_args: {map_name: 3n}\n", "3m.*\nSet in .*mine.yaml"),
+        (MACT_YAML + "runner: [a]\n", "runner=.*\nSet in .*mine.yaml"),
+        ("#" * 100_001, "mine.yaml.*100,000 bytes"),
+        ("a: " + "[" * 21 + "]" * 21, "mine.yaml.*20 levels"),
+        ("a: " + "[" * 90_000, "mine.yaml.*20 levels"),
+        ("a: &a [*a]", "mine.yaml.*20 levels"),
+        (ALIAS_BOMB, "mine.yaml.*10,000 keys and values"),
+        ("name: !!python/name:os.system", "Cannot read"),
     ],
-    ids=["typo", "missing", "broken", "empty"],
+    ids=lambda text: text[-20:],
 )
 def test_mistakes_in_a_file_are_named(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text, encoding="utf-8")

@@ -49,7 +49,7 @@ def test_smac_has_no_individual_rewards(env):
 
 
 def test_other_environments_pass_through(monkeypatch):
-    monkeypatch.setitem(REGISTRY, "mine", object)
+    monkeypatch.setitem(REGISTRY, "mine", lambda **env_args: None)
     assert resolve_env("mine", {"anything": 1}, sc2_fallback=True) == "mine"
     assert entity_layout("mine", {"anything": 1}) is None
     assert [rules_version(env) for env in ("sc2sim", "sc2", "mine")] == [2, None, None]

@@ -4,6 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from scripted_policies import stand_still, uniform_random
 
 from mact.envs import REGISTRY
@@ -56,6 +58,33 @@ def test_a_random_episode_keeps_its_shapes_and_its_units_on_the_ground(map_name)
         if terminated:
             break
     assert terminated
+
+
+@given(st.sampled_from(map_names()), st.integers(0, 2**31))
+def test_no_battle_breaks_the_games_invariants(map_name, seed):
+    env, wander, total = started(map_name, seed), uniform_random(seed), 0
+    before, terminated = env.get_units(), False
+    while not terminated:
+        masks = np.array(env.get_avail_actions())
+        assert masks.any(1).all()
+        assert masks[:, 0].tolist() == [unit["health"] == 0 for unit in before["allies"]]
+        # Wandering alone would seldom come to blows.
+        actions = [
+            np.flatnonzero(mask)[-1] if mask[FIRST_TARGET:].any() else action
+            for mask, action in zip(masks, wander(env), strict=True)
+        ]
+        obs, reward, terminated, _, info = env.step(actions)
+        after, total = env.get_units(), total + reward
+        for side in after:
+            for old, new in zip(before[side], after[side], strict=True):
+                assert 0 <= new["health"] <= new["health_max"] * (old["health"] > 0)
+                assert 0 <= new["shield"] <= new["shield_max"]
+                assert np.hypot(new["x"] - old["x"], new["y"] - old["y"]) < 4
+            assert info[f"dead_{side}"] == sum(unit["health"] == 0 for unit in after[side])
+        assert np.any(obs, 1).tolist() == [unit["health"] > 0 for unit in after["allies"]]
+        assert np.abs(obs).max() <= 1
+        before = after
+    assert not info["battle_won"] or total >= 20 - 1e-6
 
 
 def test_3m_opens_as_in_the_game_with_the_enemies_in_any_order():

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from importlib import import_module, invalidate_caches
 from pathlib import Path
@@ -62,6 +63,20 @@ def install(machine):
 @pytest.fixture
 def smac(install):
     return import_module("smac.env").StarCraft2Env
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell")
+def test_a_game_does_not_outlive_a_run_that_is_killed(install):
+    program = (
+        "import os, subprocess; from mact.envs import REGISTRY;"
+        "env = REGISTRY['sc2'](map_name='3m');"
+        "env._game._sc2_proc = subprocess.Popen(['sleep', '600']);"
+        "env.reset(); print('playing', flush=True); os.kill(os.getpid(), 9)"
+    )
+    # The output ends only when the game, which shares the pipe, has ended too.
+    command = [sys.executable, "-c", program]
+    done = subprocess.run(command, cwd=install.package.parent, capture_output=True, timeout=100)
+    assert (done.returncode, done.stdout) == (-9, b"playing\n")
 
 
 def finish_episode(env):

@@ -1,8 +1,12 @@
+from pathlib import PureWindowsPath
+
 import pytest
 import torch
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from mact.experiment.checkpoints import find_checkpoint
-from mact.experiment.folders import sacred_folder
+from mact.experiment.folders import sacred_folder, safe_name
 from mact.utils.errors import UsageError
 from mact.utils.state import load_files, save_files
 
@@ -40,3 +44,19 @@ def test_a_checkpoint_that_cannot_be_used_says_why(models):
 def test_names_cannot_leave_the_results_folder():
     config = {"local_results_path": "out", "name": "..", "env_args": {"key": "lbf:a/b c"}}
     assert sacred_folder(config).parts == ("out", "sacred", "__", "lbf_a_b_c")
+
+
+@given(st.text(max_size=300))
+@example("nul.txt")
+@example("COM1")
+@example("界" * 200)
+def test_any_name_makes_one_folder_on_any_system(name):
+    safe = safe_name(name)
+    assert PureWindowsPath(safe).parts == (safe,)
+    assert safe.partition(".")[0].upper() not in ("", "NUL", "COM1")
+    assert not set(safe) & set('<>:"|?* ') and safe[-1] != "."
+    assert len(safe.encode()) <= 120
+
+
+def test_long_names_stay_apart():
+    assert safe_name("a" * 200 + "b") != safe_name("a" * 200 + "c")

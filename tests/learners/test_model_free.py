@@ -1,6 +1,7 @@
 import pytest
 import torch
-from support import LBF, DoorTask, make_training
+from door_task import DoorTask
+from support import LBF, make_training
 from torch import tensor
 from torch.testing import assert_close
 

@@ -1,11 +1,13 @@
 import multiprocessing
+import re
+from contextlib import nullcontext
 
 import pytest
 import torch
 from support import LBF, make_training
 
-from mact.envs.multiagentenv import EpisodeLostError
 from mact.envs.sc2sim.env import SimulatorEnv
+from mact.utils.errors import EnvsKeepFailingError, RunError
 
 
 @pytest.fixture
@@ -72,14 +74,14 @@ def test_no_worker_is_started_for_a_cheap_environment(runner_for):
 
 def test_workers_play_the_same_episodes_as_this_process(runner_for, monkeypatch):
     monkeypatch.setattr(SimulatorEnv, "cheap_to_step", False)
-    settings = ("batch_size_run=2", "env_args.map_name=3m")
+    settings = ("batch_size_run=2", "test_batch_size=1", "env_args.map_name=3m")
     local, parallel = (
         runner_for(*settings, f"runner={k}", env="sc2sim") for k in ("episode", "parallel")
     )
     for _ in range(2):
         expected = local.run()
         assert all(torch.equal(held, expected[key]) for key, held in parallel.run().fields())
-    assert len(multiprocessing.active_children()) == 2
+    assert len(multiprocessing.active_children()) == 3
     assert parallel.state_dict() == local.state_dict()
 
 
@@ -91,16 +93,49 @@ def test_an_episode_lost_to_a_restart_is_dropped(runner_for, kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "fault", "error", "message"),
+    ("kind", "fault", "report"),
     [
-        ("episode", "always restart", EpisodeLostError, None),
-        ("episode", "endless", RuntimeError, "past its episode_limit"),
-        ("parallel", "raise", ValueError, "the task broke"),
-        ("parallel", "die", RuntimeError, "worker process died"),
+        ("episode", "raise", "in break_down.*the task broke"),
+        ("parallel", "raise", "in break_down.*the task broke"),
+        ("parallel", "die", "died, with exit code 3"),
+        ("parallel", "crash", "Segmentation fault.*door_task.py"),
+        ("parallel", "hang", "no answer within 2 s.*in launch_a_game_and_hang"),
     ],
 )
-def test_a_broken_environment_is_an_error_and_never_a_hang(runner_for, kind, fault, error, message):
-    with pytest.raises(error, match=message):
+def test_a_failed_environment_is_restarted_and_counted(
+    runner_for, tmp_path, caplog, kind, fault, report
+):
+    cue = tmp_path / "cue"
+    runner = runner_for(f"env_args.cue={cue}", f"runner={kind}", "worker_timeout_seconds=2")
+    runner.run()
+    cue.write_text(fault)
+    assert runner.run()["obs"][0, :, 0, 2].tolist() == [0, 1, 2, 3]
+    assert (runner.t_env, runner.logger.stats["env_restarts"]) == (6, [(3, 1)])
+    assert re.search(report, caplog.text, re.S)
+
+
+@pytest.mark.parametrize(("gap", "gives_up"), [(12, True), (13, False)])
+def test_five_failures_within_fifty_batches_end_the_run(runner_for, tmp_path, gap, gives_up):
+    runner = runner_for(f"env_args.cue={tmp_path / 'cue'}")
+    with pytest.raises(EnvsKeepFailingError) if gives_up else nullcontext():
+        for batch in range(4 * gap + 1):
+            if batch % gap == 0:
+                (tmp_path / "cue").write_text("raise")
+            runner.run()
+    assert runner.logger.latest("env_restarts") == 5
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault", "message"),
+    [
+        ("episode", "always restart", "failed 5 times"),
+        ("episode", "endless", "past its episode_limit"),
+        ("episode", "nan", r"observation\[1, 3\] is not finite: nan"),
+        ("parallel", "nan", r"observation\[1, 3\] is not finite: nan"),
+    ],
+)
+def test_a_broken_environment_is_an_error_and_never_a_hang(runner_for, kind, fault, message):
+    with pytest.raises(RunError, match=message):
         runner_for(f"env_args.fault={fault}", f"runner={kind}").run()
 
 

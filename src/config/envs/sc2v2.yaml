@@ -5,6 +5,7 @@ env_args:  # further entries replace the scenario's keywords for the smacv2 pack
   time_limit: 200  # the most steps in an episode; EPyMARL's file says 150, but its runs use 200
 
 t_max: 2050000  # environment steps to train for
+worker_timeout_seconds: 300  # a reset may have to launch the game
 test_greedy: True  # take the best action in tests instead of sampling
 test_nepisode: 100  # episodes in each test
 test_batch_size: 1  # test episodes played at once; each needs a copy of the game

@@ -21,7 +21,7 @@ class MpeTask(gymnasium.Env):
             if module.name.rpartition("_v")[2].isdigit()
         }
         if args.key not in modules:
-            raise unknown_choice("task", args.key, modules, "for env_args.key")
+            raise unknown_choice("task", args.key, modules, key="env_args.key")
         scenario = import_package(modules[args.key])
         self._game = scenario.parallel_env(**constructor_args(scenario.raw_env, args))
         self._agents = self._game.possible_agents

@@ -50,5 +50,5 @@ def _find_spec(key: str) -> EnvSpec:
         known = [module + colon + other for other in gymnasium.registry]
         # Foraging keys need no registration, so the version may be all that is wrong.
         known += filter(is_foraging_key, [key.rpartition("-v")[0] + "-v3"])
-        raise unknown_choice("task", key, known, "for env_args.key")
+        raise unknown_choice("task", key, known, key="env_args.key")
     return gymnasium.registry[name]

@@ -88,7 +88,7 @@ def map_names() -> list[str]:
 @cache
 def scenario(map_name: str) -> Scenario:
     if map_name not in map_names():
-        raise unknown_choice("map", map_name, map_names())
+        raise unknown_choice("map", map_name, map_names(), key="env_args.map_name")
     row = _table("maps")[map_name]
     return Scenario(
         name=map_name,

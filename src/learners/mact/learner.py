@@ -21,9 +21,10 @@ from ...components.episode_buffer import EpisodeBatch
 from ...controllers.mact_controller import MACTController
 from ...modules import world_models
 from ...modules.critics.team_critic import TeamCritic
-from ...utils.logging import Logger
+from ...utils.logging import Logger, require_finite_stats
 from ...utils.precision import autocast, flushed_denormals
 from ...utils.randomness import make_generator, seeded_initialisation
+from ...utils.settings import FLOAT_BYTES, MemoryNeeds, TaskSize
 from ...utils.state import Stateful, collect_states, load_files, restore_states, save_files
 from ..optimiser import Optimiser
 from .imagination import imagine
@@ -56,6 +57,13 @@ class MACTSettings(PPOSettings):
     buffer_size: int
     batch_size: int
     updates_per_iteration: Literal[1] = 1  # a stock EPyMARL has no such key, and calls train once
+
+    def memory_needs(self, task: TaskSize) -> MemoryNeeds:
+        return super().memory_needs(task) | {
+            ("replay_capacity",): task.obs_bytes,
+            ("tokenizer_batch_size",): task.obs_shape * FLOAT_BYTES,
+            ("world_model_batch_size", "horizon"): task.obs_bytes,
+        }
 
     @field_validator("buffer_size", "batch_size")
     @classmethod
@@ -108,14 +116,14 @@ class MACTLearner:
         self.replay.add(batch)
         while self.replay.steps_seen >= self.next_round_at:
             self.next_round_at += self.settings.train_interval
-            stats = self._train_round()
+            stats = self._train_round(t_env)
             if t_env >= self.next_log_at:
                 self.next_log_at = t_env + self.settings.learner_log_interval
                 for name, value in stats.items():
                     self.logger.log_stat(name, value, t_env)
 
     @flushed_denormals()
-    def _train_round(self) -> dict[str, float]:
+    def _train_round(self, t_env: int) -> dict[str, float]:
         stats: dict[str, float] = {}
         for phase, update, count in (
             ("tokenizer", self.update_tokenizer, self.settings.tokenizer_updates),
@@ -130,6 +138,7 @@ class MACTLearner:
             # Reading the figures waits for a GPU, which is also what makes the timing true.
             stats |= {name: torch.stack(values).mean().item() for name, values in series.items()}
             stats[f"{phase}_seconds"] = perf_counter() - started
+            require_finite_stats(stats, t_env)
         return stats
 
     def update_tokenizer(self) -> dict[str, Tensor]:

@@ -1,5 +1,6 @@
 """Sequence replay: a ring of time steps from which stretches of episodes are drawn."""
 
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 from ...components.entity_layout import EntityLayout
 from ...components.episode_buffer import EpisodeBatch
 from ...modules.world_models.interface import Segments
+from ...utils.state import APPEND_ONLY
 
 
 class SequenceReplay:
@@ -47,10 +49,8 @@ class SequenceReplay:
                 "steps_before": times,
                 "steps_left": n_slots - 1 - times,
             }
-            places = (self.slots_written + torch.arange(len(times))) % self.capacity
-            for name, store in self.slots.items():
-                store[places] = values[name].to(store)
             self.slots_written += len(times)
+            self._write(values, self.slots_written)
             self.steps_seen += n_slots - 1
 
     def sample_observations(self, count: int, generator: torch.Generator) -> Tensor:
@@ -88,14 +88,31 @@ class SequenceReplay:
         # A final slot gives way to the first of the next episode, which no other segment covers.
         return drawn + (self.slots["steps_left"][drawn % self.capacity] == 0)
 
+    def _write(self, episode: dict[str, Tensor], end: int) -> None:
+        places = torch.arange(end - len(episode["obs"]), end) % self.capacity
+        for name, store in self.slots.items():
+            store[places] = episode[name].to(store)
+
+    def _read(self, start: int, end: int) -> dict[str, Tensor]:
+        """Views, except of the one episode that may wrap around."""
+        first = start % self.capacity
+        places: slice | Tensor = slice(first, first + end - start)
+        if first + end - start > self.capacity:
+            places = torch.arange(start, end) % self.capacity
+        return {name: store[places] for name, store in self.slots.items()}
+
     def state_dict(self) -> dict[str, Any]:
+        """Each episode goes by the slot after its last, counted from the first ever written."""
+        held = torch.arange(self.slots_written - len(self), self.slots_written)
+        ends = held[self.slots["steps_left"][held % self.capacity].cpu() == 0] + 1
+        bounds = pairwise([self.slots_written - len(self), *ends.tolist()])
         return {
-            "slots": {name: store[: len(self)].clone() for name, store in self.slots.items()},
+            APPEND_ONLY: {end: self._read(start, end) for start, end in bounds},
             "slots_written": self.slots_written,
             "steps_seen": self.steps_seen,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.slots_written, self.steps_seen = state["slots_written"], state["steps_seen"]
-        for name, store in self.slots.items():
-            store[: len(self)] = state["slots"][name]
+        for end, episode in state[APPEND_ONLY].items():
+            self._write(episode, end)

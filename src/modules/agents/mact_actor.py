@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from ...components.entity_layout import NO_TARGET, EntityLayout
-from ...utils.settings import Settings
+from ...utils.settings import FLOAT_BYTES, WEIGHT_BYTES, MemoryNeeds, Settings, TaskSize
 from ..entity_encoder import EntityEncoder
 
 
@@ -16,6 +16,15 @@ class PolicyNetworkSettings(Settings):
     stacked_observations: PositiveInt
     policy_width: PositiveInt
     entity_width: PositiveInt
+
+    def memory_needs(self, task: TaskSize) -> MemoryNeeds:
+        return {
+            ("policy_width", "policy_width"): WEIGHT_BYTES,
+            ("policy_width", "entity_width"): WEIGHT_BYTES,
+            ("entity_width", "entity_width"): WEIGHT_BYTES,
+            ("n_rollouts", "horizon", "stacked_observations"): task.obs_bytes,
+            ("n_rollouts", "policy_width"): task.n_agents * FLOAT_BYTES,
+        }
 
 
 def stack_frames(frames: Tensor, n_stacked: int) -> Tensor:

@@ -9,11 +9,14 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from ...components.episode_buffer import EpisodeBatch, Scheme
-from ...utils.settings import Settings
+from ...utils.settings import WEIGHT_BYTES, MemoryNeeds, Settings, TaskSize
 
 
 class CriticSettings(Settings):
     hidden_dim: PositiveInt
+
+    def memory_needs(self, task: TaskSize) -> MemoryNeeds:
+        return {("hidden_dim", "hidden_dim"): WEIGHT_BYTES}
 
 
 class CentralCriticSettings(CriticSettings):

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from ...utils.settings import Fraction, Settings
+from ...utils.settings import WEIGHT_BYTES, Fraction, MemoryNeeds, Settings, TaskSize
 
 AGGREGATORS: dict[str, Callable[..., Tensor]] = {
     "mean": torch.mean,
@@ -27,6 +27,14 @@ class CPCSettings(Settings):
     detach_keys: bool
     cpc_width: PositiveInt
     cpc_candidates: PositiveInt
+
+    def memory_needs(self, task: TaskSize) -> MemoryNeeds:
+        if not self.cpc_coef:
+            return {}
+        return {
+            ("K_cpc", "cpc_width", "cpc_width"): 2 * WEIGHT_BYTES,
+            ("K_cpc", "K_cpc", "cpc_width"): task.n_actions * WEIGHT_BYTES,
+        }
 
 
 def offset_weights(n_offsets: int, decay: float) -> list[float]:

@@ -12,7 +12,7 @@ from torch import Tensor
 from ...components.entity_layout import EntityLayout
 from ...utils.maths import squash, unsquash
 from ...utils.randomness import sample_index
-from ...utils.settings import Fraction, Settings
+from ...utils.settings import FLOAT_BYTES, Fraction, MemoryNeeds, Settings, TaskSize
 from ..layers import mlp
 from .interface import Losses, Tokenizer
 from .pieces import Pieces
@@ -27,6 +27,13 @@ class TokenizerSettings(Settings):
     tokenizer_width: PositiveInt
     codebook_decay: Fraction
     commitment_coef: NonNegativeFloat
+
+    def memory_needs(self, task: TaskSize) -> MemoryNeeds:
+        return {
+            ("tokenizer_batch_size", "codebook_size"): FLOAT_BYTES,
+            ("tokenizer_batch_size", "tokenizer_width"): FLOAT_BYTES,
+            ("tokenizer_batch_size", "piece_width"): FLOAT_BYTES,
+        }
 
 
 class VQTokenizer(Tokenizer):

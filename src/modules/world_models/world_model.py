@@ -8,6 +8,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationIn
 from torch import Tensor, nn
 
 from ...utils.maths import masked_mean, squash
+from ...utils.settings import FLOAT_BYTES, WEIGHT_BYTES, MemoryNeeds, TaskSize
 from ..layers import SymlogHead, TwoHotHead, mlp
 from .cpc import ActionConditionedCPC, CPCSettings
 from .interface import Losses, Prediction, Segments, Tokenizer, WorldModel
@@ -26,6 +27,18 @@ class WorldModelSettings(CPCSettings):
     perceiver_heads: PositiveInt
     use_ce_for_reward: bool
     token_coef: NonNegativeFloat
+
+    def memory_needs(self, task: TaskSize) -> MemoryNeeds:
+        per_feature = task.n_agents * FLOAT_BYTES
+        return super().memory_needs(task) | {
+            ("transformer_layers", "transformer_width", "transformer_width"): 4 * WEIGHT_BYTES,
+            ("perceiver_heads", "transformer_width", "transformer_width"): 2 * WEIGHT_BYTES,
+            ("token_width", "token_width"): 6 * WEIGHT_BYTES,
+            ("codebook_size", "token_width"): 2 * WEIGHT_BYTES,
+            ("world_model_batch_size", "horizon", "transformer_width"): per_feature,
+            ("n_rollouts", "context_steps", "transformer_width"): per_feature,
+            ("n_rollouts", "horizon", "transformer_layers", "transformer_width"): per_feature,
+        }
 
     @field_validator("transformer_width")
     @classmethod

@@ -3,7 +3,8 @@ from copy import deepcopy
 
 import pytest
 import torch
-from support import DoorTask, generator, make_args, make_training, randomise
+from door_task import DoorTask
+from support import generator, make_args, make_training, randomise
 from torch.testing import assert_close
 
 from mact.envs.sc2sim.tables import map_names
