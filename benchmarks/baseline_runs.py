@@ -41,7 +41,7 @@ def runs() -> Iterator[tuple[str, str]]:
     def seeded(name: str, command: str, seeds: tuple[int, ...] = SEEDS) -> list[tuple[str, str]]:
         return [(f"{name}/seed{seed}", f"{command} seed={seed}") for seed in seeds]
 
-    for alg, steps in (("qmix", 600_000), ("mappo", 60_000)):
+    for alg, steps in (("qmix", 400_000), ("mappo", 60_000)):
         yield from seeded(f"lbf/{SMALL_LBF}/{alg}", f"{alg} t_max={steps} test_interval=20000")
     for task in ("8m", "2s3z", "2s_vs_1sc"):
         yield from seeded(f"calibration/{task}/qmix", f"{PYMARL_QMIX} agent=rnn t_max=500000")

@@ -2,7 +2,7 @@
 
 python benchmarks/kills.py
 
-They save between all iterations, so that many of the kills land inside a write. Needs Linux.
+They save between all iterations, so that some of the kills land inside a write. Needs Linux.
 """
 
 import json

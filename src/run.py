@@ -76,7 +76,7 @@ class Training:
 
     def train(self, progress: Progress, keeper: Keeper) -> None:
         """Train to `t_max`, ending with a test and a checkpoint."""
-        progress.start(self.runner.t_env, self.args.t_max)
+        progress.start(self.runner.t_env, self.args.t_max, self.logger)
         keeper.save()
         try:
             while self.runner.t_env <= self.args.t_max:
@@ -85,6 +85,7 @@ class Training:
                 progress.advance(self.runner.t_env)
                 self._do_what_is_due(progress)
         except EnvsKeepFailingError:
+            self.done_at.pop("test", None)  # it may have been cut short
             keeper.save()
             raise
         keeper.save()  # before the closing test, so that an extended run equals a longer one

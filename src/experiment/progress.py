@@ -18,7 +18,7 @@ def describe_test(logger: Logger) -> str:
     test_return = logger.latest("test_return_mean")
     if test_return is None:
         test_return = logger.latest("test_total_return_mean")
-    return f"test return {test_return:.3g}"
+    return "no test yet" if test_return is None else f"test return {test_return:.3g}"
 
 
 class Progress:
@@ -33,7 +33,6 @@ class Progress:
             transient=True,
             refresh_per_second=2,
         )
-        self.latest_test = "no test yet"
 
     def __enter__(self) -> Self:
         self.bar.start()
@@ -45,7 +44,8 @@ class Progress:
     def close(self) -> None:
         self.bar.live.stop()
 
-    def start(self, t_env: int, t_max: int) -> None:
+    def start(self, t_env: int, t_max: int, logger: Logger) -> None:
+        self.latest_test = describe_test(logger)
         self.first_step, self.t_max, self.started = t_env, t_max, monotonic()
         self.task = self.bar.add_task("starting", total=t_max)
         self.t_env = t_env
