@@ -101,13 +101,13 @@ class EpsilonGreedyActionSelector(ActionSelector):
     ) -> Tensor:
         self.epsilon = self.evaluation_epsilon if test_mode else self.schedule.eval(t_env)
         uniform = avail_actions / avail_actions.sum(-1, keepdim=True)
-        best = _best(agent_inputs, avail_actions)[..., None]
-        greedy = torch.zeros_like(uniform).scatter(-1, best, 1)
-        return self.draw(torch.lerp(greedy, uniform, self.epsilon), test_mode)
+        best = _best(agent_inputs, avail_actions).unsqueeze(-1)
+        greedy = torch.zeros_like(uniform).scatter_(-1, best, 1)
+        return self.draw(greedy.lerp_(uniform, self.epsilon), test_mode)
 
 
 def _best(scores: Tensor, avail_actions: Tensor) -> Tensor:
-    return scores.masked_fill(avail_actions == 0, -torch.inf).argmax(-1)
+    return scores.masked_fill(avail_actions.logical_not(), -torch.inf).argmax(-1)
 
 
 REGISTRY: dict[str, Callable[[SimpleNamespace], Any]] = {

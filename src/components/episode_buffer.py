@@ -1,6 +1,7 @@
 """Batches of padded episodes, and a ring of them, with EPyMARL's interface."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -79,7 +80,7 @@ class EpisodeBatch:
                 value = value if isinstance(value, Tensor) else torch.tensor(np.array(value))
                 value = value.to(store)
             shape = store[index].shape
-            if [n for n in value.shape if n != 1] != [n for n in shape if n != 1]:
+            if _long_axes(value.shape) != _long_axes(shape):
                 raise ValueError(f"{key!r} has shape {tuple(value.shape)}, not {tuple(shape)}.")
             store[index] = value.reshape(shape)
             if key in self.preprocess:
@@ -201,6 +202,11 @@ class ReplayBuffer:
             number % self.buffer_size: {key: held.to(self.device) for key, held in episode.items()}
             for number, episode in state[APPEND_ONLY].items()
         }
+
+
+@lru_cache(maxsize=1024)  # it is asked a dozen times a step
+def _long_axes(shape: tuple[int, ...]) -> list[int]:
+    return [length for length in shape if length != 1]
 
 
 def _keep_axis(index: Any) -> Any:

@@ -1,5 +1,6 @@
 """One network, with memory, shared by all agents."""
 
+from functools import cache
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -28,6 +29,11 @@ class BasicMACSettings(Settings):
         return {"mask_before_softmax"} if self.agent_output_type == "q" else set()
 
 
+@cache
+def _agent_ids(n_agents: int, device: torch.device) -> Tensor:
+    return torch.eye(n_agents, device=device)
+
+
 class BasicMAC(Controller):
     settings_type = BasicMACSettings
 
@@ -48,13 +54,15 @@ class BasicMAC(Controller):
 
     def unroll(self, batch: EpisodeBatch) -> Tensor:
         """`forward` at every step, (B, T, N, A), with no work spent on the padding."""
-        previous_actions = F.pad(batch["actions_onehot"][:, :-1], (0, 0, 0, 0, 1, 0))
         filled = batch["filled"][..., 0].cpu()
         longest_first = filled.sum(1).argsort(descending=True, stable=True)
         times, ranks = filled[longest_first].T.nonzero().T
         places = (longest_first[ranks], times)
 
-        inputs = self._join_inputs(batch["obs"][places], previous_actions[places])
+        previous_actions = None
+        if self.args.obs_last_action:
+            previous_actions = F.pad(batch["actions_onehot"][:, :-1], (0, 0, 0, 0, 1, 0))[places]
+        inputs = self._join_inputs(batch["obs"][places], previous_actions)
         packed = self.agent.unroll(inputs, (self.n_agents * times.bincount()).tolist())
         outputs = packed.new_zeros(batch["avail_actions"].shape)
         outputs[places] = packed.unflatten(0, (-1, self.n_agents))
@@ -74,18 +82,19 @@ class BasicMAC(Controller):
         self.agent = agents.REGISTRY[args.agent](input_shape, args)
 
     def _build_inputs(self, batch: EpisodeBatch, t: int) -> Tensor:
-        previous_actions = batch["actions_onehot"][:, max(t - 1, 0)]
-        return self._join_inputs(
-            batch["obs"][:, t], previous_actions if t else 0 * previous_actions
-        )
+        previous_actions = None
+        if self.args.obs_last_action:
+            one_hot = batch["actions_onehot"]
+            previous_actions = one_hot[:, t - 1] if t else torch.zeros_like(one_hot[:, 0])
+        return self._join_inputs(batch["obs"][:, t], previous_actions)
 
-    def _join_inputs(self, obs: Tensor, previous_actions: Tensor) -> Tensor:
+    def _join_inputs(self, obs: Tensor, previous_actions: Tensor | None) -> Tensor:
         """Observation, previous action and agent id, as enabled: (B, N, ...) -> (B * N, inputs)."""
         parts = [obs]
-        if self.args.obs_last_action:
+        if previous_actions is not None:
             parts.append(previous_actions)
         if self.args.obs_agent_id:
-            parts.append(torch.eye(self.n_agents, device=obs.device).expand(len(obs), -1, -1))
+            parts.append(_agent_ids(self.n_agents, obs.device).expand(obs.shape[0], -1, -1))
         return torch.cat(parts, -1).flatten(0, 1)
 
     def _get_input_shape(self, scheme: Scheme) -> int:

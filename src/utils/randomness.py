@@ -65,8 +65,8 @@ def quantile_index(weights: Tensor, uniform: Tensor) -> Tensor:
     Shares lie in [0, 1). An index of weight zero is never returned, unless every weight is zero.
     """
     running = weights.cumsum(-1)
-    thresholds = (uniform * running[..., -1:]).clamp(min=1e-30).contiguous()
-    return torch.searchsorted(running, thresholds).clamp(max=weights.shape[-1] - 1)
+    thresholds = (uniform * running[..., -1:]).clamp_(min=1e-30).contiguous()
+    return torch.searchsorted(running, thresholds).clamp_(max=weights.shape[-1] - 1)
 
 
 def sample_index(weights: Tensor, generator: torch.Generator, count: int = 1) -> Tensor:
