@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 
 # What `make run` trains for: under five minutes on two cores.
-STEPS ?= 15000
+STEPS ?= 10000
 
 .PHONY: setup run test test-slow lint
 
@@ -18,10 +18,10 @@ run: setup
 	$(BIN)/python src/main.py --config=mact --env-config=sc2 with env_args.map_name=3m t_max=$(STEPS)
 
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 test-slow: setup
-	$(BIN)/python -m pytest -m slow
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m slow
 
 lint: setup
 	$(BIN)/ruff check .

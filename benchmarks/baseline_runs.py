@@ -45,13 +45,16 @@ def runs() -> Iterator[tuple[str, str]]:
         yield from seeded(f"lbf/{SMALL_LBF}/{alg}", f"{alg} t_max={steps} test_interval=20000")
     for task in ("8m", "2s3z", "2s_vs_1sc"):
         yield from seeded(f"calibration/{task}/qmix", f"{PYMARL_QMIX} agent=rnn t_max=500000")
-    for task, command in (
-        ("3m", f"{PYMARL_QMIX} t_max=60000 test_interval=5000 test_nepisode=100"),
-        (SMALL_LBF, "atm_mappo t_max=40000 test_interval=4000"),
+    lbf_mappo = "atm_mappo t_max=40000 test_interval=4000"
+    for place, command in (
+        ("memories/3m", f"{PYMARL_QMIX} t_max=60000 test_interval=5000"),
+        ("memories_tuned/3m", "qmix_tuned batch_size=8 test_interval=5000"),
+        (f"memories/{SMALL_LBF}", lbf_mappo),
     ):
-        for agent in ("rnn", "atm", "atm_relational", "amrl"):
-            seeds = SEEDS if agent in ("rnn", "atm") else SEEDS[:1]
-            yield from seeded(f"memories/{task}/{agent}", f"{command} agent={agent}", seeds)
+        for agent in ("rnn", "atm"):
+            yield from seeded(f"{place}/{agent}", f"{command} agent={agent}")
+    for agent in ("atm_relational", "amrl"):
+        yield from seeded(f"memories/{SMALL_LBF}/{agent}", f"{lbf_mappo} agent={agent}", SEEDS[:1])
     for task in ("3m", "2s3z"):
         for alg, (keys, *candidates) in SEARCH.items():
             for values in candidates:

@@ -62,17 +62,15 @@ class Training:
         self.learner = learners.REGISTRY[args.learner](self.mac, self.buffer.scheme, logger, args)
         if args.use_cuda:
             self.learner.cuda()
+
+        self.notices: list[str] = []
+        if args.checkpoint_path:
+            folder = find_checkpoint(args.checkpoint_path, args.load_step)
+            self.notices = load_checkpoint(self.learner, self.config, folder)
+            self.runner.t_env = int(folder.name)
         self.streams = GlobalStreams(args.device)
         self.episode = 0
-        self.done_at = {"log": 0}  # when each periodic job was last done
-
-    def load_models(self) -> list[str]:
-        """Start from `checkpoint_path`, if it is set. Returns notices."""
-        if not self.args.checkpoint_path:
-            return []
-        folder = find_checkpoint(self.args.checkpoint_path, self.args.load_step)
-        self.runner.t_env = self.done_at["log"] = int(folder.name)
-        return load_checkpoint(self.learner, self.config, folder)
+        self.done_at = {"log": self.runner.t_env}  # when each periodic job was last done
 
     def train(self, progress: Progress, keeper: Keeper) -> None:
         """Train to `t_max`, ending with a test and a checkpoint."""

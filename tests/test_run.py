@@ -86,7 +86,6 @@ def test_a_state_dict_holds_everything_that_the_rest_of_the_run_depends_on(alg, 
 def test_a_checkpoint_restores_weights_moments_and_step_but_not_learning_rates(train):
     first = train("t_max=100")
     second = make_training(f"checkpoint_path={first.models_folder}", "seed=2", "actor_lr=0.5")
-    second.load_models()
     assert second.runner.t_env == first.runner.t_env
     for name in ("world_model", "critic", "agent_opt", "world_model_opt"):
         saved, loaded = (training.learner.state_dict()[name] for training in (first, second))

@@ -45,7 +45,7 @@ def start_run(
     training = _build(build, config, unique_token=unique_token(config))
     observer = RunFolderObserver(sacred_folder(config), training.logger)
     try:
-        _record(training, config, options, notices + training.load_models(), observer, points=None)
+        _record(training, config, options, notices, observer, points=None)
     finally:
         if observer.lock:
             observer.lock.release()
@@ -60,8 +60,8 @@ def resume_run(
     changes: dict[str, Any] = {"local_results_path": str(results_folder(stored.folder))}
     if state:
         _require_usable(state, points, stored)
-        changes["use_cuda"] = state["device"] == "cuda"
-    elif (stored.folder / "metrics.json").exists():
+        changes |= {"use_cuda": state["device"] == "cuda", "checkpoint_path": ""}
+    elif (stored.folder / "metrics.json").exists():  # or else it died before its first step
         raise UsageError(f"{points.folder} holds no checkpoint, so the run cannot go on.")
     training = _build(build, config, unique_token=stored.token, **changes)
     observer = RunFolderObserver(stored.folder.parent, training.logger)
@@ -69,8 +69,6 @@ def resume_run(
     if state:
         training.load_state_dict(state)
         del state  # or the episodes in it would never be freed
-    else:  # it was killed before its first step
-        notices = notices + training.load_models()
     notices = [*notices, *damage, f"It was resumed at step {training.runner.t_env:,}."]
     _record(training, config, {}, notices, observer, points)
 
@@ -107,6 +105,7 @@ def _record(
     experiment = make_experiment(f"{args.name}-{task_name(config)}", config)
     experiment.observers.append(observer)
     keeper = Keeper(training, observer, progress, args.checkpoint_seconds)
+    notices = notices + training.notices
     streams = training.streams.state_dict()
     say = logger.console_logger.info
     only_tests = args.evaluate or args.save_replay

@@ -198,11 +198,11 @@ def test_a_full_disk_is_a_clear_error_and_spoils_nothing(run, longer, monkeypatc
         ("mact", "tokenizer_lr=1e30", "_loss is"),
         ("mact", "world_model_lr=1e30", "token_loss is"),
         ("mact", "actor_lr=1e39", "pg_loss is"),
-        ("mact", "critic_lr=1e30", "critic_loss is"),
+        ("mact", "critic_lr=1e39", "critic_loss is"),
     ],
 )
 def test_divergence_is_named_and_never_saved(tmp_path, capsys, alg, rate, message):
-    settings = (rate, "checkpoint_seconds=0", "learner_log_interval=1e6", "t_max=900")
+    settings = (rate, "checkpoint_seconds=0", "learner_log_interval=1e6", "t_max=400")
     run = train(tmp_path, *settings, alg=alg, status=1)
     error = capsys.readouterr().err
     assert "diverged" in error

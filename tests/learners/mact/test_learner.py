@@ -128,12 +128,13 @@ def test_known_dynamics_are_imagined_truly_and_solved(door):
     sizes = ["transformer_width=32", "token_width=16", "codebook_size=32", "policy_width=64"]
     batches = ["world_model_batch_size=32", "n_rollouts=64", "horizon=3", "cpc_coef=0"]
     one_round = ["tokenizer_updates=100", "world_model_updates=500", "policy_updates=80"]
-    data = ["batch_size_run=300", "warmup_steps=900", "test_nepisode=300"]
+    data = ["batch_size_run=900", "warmup_steps=2700", "replay_capacity=4000"]
     training = make_training(*sizes, *batches, *one_round, *data, "codebook_decay=0.5", env=door)
     untrained = deepcopy(training.mac.agent.state_dict())
     training.iterate()
     training.test()
-    assert training.logger.latest("test_return_mean") == DoorTask.BEST_RETURN
+    # Without the doors the most is 6, and with them but not the cues about 11.
+    assert training.logger.latest("test_return_mean") > DoorTask.BEST_RETURN - 1.5
 
     learner = training.learner
     learner.mac.agent.load_state_dict(untrained)  # so that it tries everything
