@@ -47,8 +47,7 @@ def runs() -> Iterator[tuple[str, str]]:
         yield from seeded(f"calibration/{task}/qmix", f"{PYMARL_QMIX} agent=rnn t_max=500000")
     lbf_mappo = "atm_mappo t_max=40000 test_interval=4000"
     for place, command in (
-        ("memories/3m", f"{PYMARL_QMIX} t_max=60000 test_interval=5000"),
-        ("memories_tuned/3m", "qmix_tuned batch_size=8 test_interval=5000"),
+        ("memories/3m", f"{PYMARL_QMIX} t_max=60000 test_interval=5000 test_nepisode=100"),
         (f"memories/{SMALL_LBF}", lbf_mappo),
     ):
         for agent in ("rnn", "atm"):
