@@ -98,7 +98,7 @@ def compare_with_the_game(study: Study, panels: dict[str, Any], calibration: Pat
 
 
 if __name__ == "__main__":
-    for name in ("lbf", "presets", "memories"):
+    for name in ("lbf", "tuning", "memories"):
         print_final_scores(read(name))
     for name in ("memories", "calibration") if sys.argv[1:] else ("memories",):
         figure, panels = draw(read(name))

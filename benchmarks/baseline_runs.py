@@ -60,8 +60,6 @@ def runs() -> Iterator[tuple[str, str]]:
                 settings = " ".join(map("{}={}".format, keys.split(), values.split()))
                 name = f"tuning/{task}/{alg}_{values.replace(' ', '_')}"
                 yield from seeded(name, f"{alg} test_interval=5000 {settings}", TUNING_SEEDS)
-        for alg in ("qmix", "qmix_tuned", "mappo", "mappo_tuned"):
-            yield from seeded(f"presets/{task}/{alg}", f"{alg} t_max=50000 test_interval=10000")
 
 
 def train(task: str, command: str) -> dict[str, object]:

@@ -141,6 +141,11 @@ class EnvGroup:
             raise EnvFaultError(faults)
         return list(replies.values())
 
+    def wait_until_built(self) -> None:
+        """From then on a worker outlives Ctrl-C. One that fails here will fail again in play."""
+        with suppress(EnvFaultError):
+            self.map(call, dict.fromkeys(range(len(self.members)), ("get_env_info",)))
+
     def restart(self, index: int, build: EnvFactory) -> None:
         self.members[index].close()
         self.members[index] = self.start(build)

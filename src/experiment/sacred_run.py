@@ -70,6 +70,8 @@ def resume_run(
         training.load_state_dict(state)
         del state  # or the episodes in it would never be freed
     notices = [*notices, *damage, f"It was resumed at step {training.runner.t_env:,}."]
+    if not hasattr(training.learner, "state_dict"):
+        notices.append("The learner has no state_dict, so only what it saves as models came back.")
     _record(training, config, {}, notices, observer, points)
 
 

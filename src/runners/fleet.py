@@ -11,7 +11,7 @@ from ..envs.groups import EnvFactory, EnvFaultError, EnvGroup, LocalEnv, call
 from ..envs.workers import WorkerEnv
 from ..utils.errors import EnvsKeepFailingError
 from ..utils.logging import Logger
-from ..utils.randomness import derive_seed
+from ..utils.randomness import GlobalStreams, derive_seed
 
 MAX_FAILURES = 5
 FAILURE_WINDOW = 50  # batches
@@ -23,12 +23,12 @@ class Fleet:
         with closing(self._factory(args.seed)()) as example:
             self.env_info = example.get_env_info()
         start: Any = LocalEnv
-        self.n_test_envs = n_test_envs = min(args.test_batch_size, args.test_nepisode)
+        self.n_test_envs = min(args.test_batch_size, args.test_nepisode)
         if uses_workers and not getattr(example, "cheap_to_step", False):
             start = partial(WorkerEnv, timeout=args.worker_timeout_seconds)
-            self.n_test_envs = n_test_envs = min(n_test_envs, args.batch_size_run)
-        training_seeds = [args.seed + index for index in range(args.batch_size_run)]
-        test_seeds = [derive_seed(args.seed, f"test env {index}") for index in range(n_test_envs)]
+            self.n_test_envs = min(self.n_test_envs, args.batch_size_run)
+        training_seeds = [args.seed + i for i in range(args.batch_size_run)]
+        test_seeds = [derive_seed(args.seed, f"test env {i}") for i in range(self.n_test_envs)]
         self.groups = {  # by test_mode
             False: EnvGroup(start, list(map(self._factory, training_seeds))),
             True: EnvGroup(start, list(map(self._factory, test_seeds))),
@@ -36,7 +36,9 @@ class Fleet:
         self.restarts = {False: 0, True: 0}
         self.batches_played = 0
         self.failed_at: deque[int] = deque(maxlen=MAX_FAILURES)
-        self.state_dict()  # waits until every worker is up, and so proof against Ctrl-C
+        self.groups[False].wait_until_built()
+        with GlobalStreams("cpu").preserved():  # a constructor may seed them
+            self.groups[True].wait_until_built()
 
     def recover(self, test_mode: bool, error: EnvFaultError, t_env: int) -> None:
         """Make the group ready to play its batch again, or give up."""

@@ -226,13 +226,14 @@ class NoisyLearner(GreedyLearner):
 
 
 def test_a_learner_in_epymarls_style_keeps_its_models_and_shared_streams(
-    greedy, tmp_path, monkeypatch
+    greedy, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.setitem(learners.REGISTRY, "greedy_learner", NoisyLearner)
     whole = train(tmp_path / "a", "t_max=300", alg=greedy)
     run = train(tmp_path / "b", alg=greedy)
     assert resume(run, "t_max=300") == 0
     assert logged_values(run) == logged_values(whole)
+    assert "no state_dict" in capsys.readouterr().out
     other_tests = train(tmp_path / "c", "t_max=300", "test_interval=1", alg=greedy)
     assert logged_values(other_tests)["noise"] == logged_values(whole)["noise"]
 
