@@ -59,6 +59,10 @@ def steps_to_half(curve: Curve) -> float:
     return curve["steps"][reached[0] + 1] if len(reached) else math.inf
 
 
+def thousands(steps: float) -> str:
+    return f"{steps / 1000:.0f}k" if math.isfinite(steps) else "never"
+
+
 def draw(study: Study) -> tuple[Any, dict[str, Any]]:
     figure, row = plt.subplots(
         1, len(study), figsize=(10, 3.3), layout="constrained", squeeze=False
@@ -83,8 +87,8 @@ def compare_with_the_game(study: Study, panels: dict[str, Any], calibration: Pat
         real = [steps for group in groups for steps in group["steps_to_50"]]
         ours = [steps_to_half(curve) for curve in methods["qmix"]]
         print(
-            f"| {task} | {', '.join(f'{round(steps, -3):,}' for steps in ours)} "
-            f"| {round(median(ours), -3):,} | {round(median(real), -3):,.0f} ({len(real)}) "
+            f"| {task} | {', '.join(map(thousands, ours))} "
+            f"| {thousands(median(ours))} | {thousands(median(real))} ({len(real)}) "
             f"| {median(ours) / median(real):.1f} |"
         )
         points = [

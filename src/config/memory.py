@@ -37,4 +37,4 @@ def check_memory(config: dict[str, Any], settings: Iterable[Settings], task: Tas
 
 
 def _gigabytes(n_bytes: int) -> str:
-    return f"{Decimal(n_bytes) / 10**9:.3g} GB"  # a product of typos can overflow a float
+    return f"{Decimal(n_bytes) / 10**9:,.1f} GB"  # a product of typos can overflow a float

@@ -1,5 +1,6 @@
 """Typed, frozen views of the config. They hold types and ranges; the values live in YAML."""
 
+import re
 from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -63,7 +64,7 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(vars(args))
         except ValidationError as error:
-            lines = {}
+            lines, others = {}, []
             for problem in error.errors():
                 key = ".".join(map(str, problem["loc"]))
                 if problem["type"] == "missing":
@@ -71,4 +72,6 @@ class Settings(BaseModel):
                 else:
                     reason = problem["msg"].removeprefix("Value error, ")
                     lines[key] = f"{key}={problem['input']!r}: {reason}."
-            raise UsageError("\n".join(lines.values()), lines) from None
+                    if problem["type"] == "value_error":  # ours, which name any key they clash with
+                        others += [word for word in re.findall(r"\w+", reason) if "_" in word]
+            raise UsageError("\n".join(lines.values()), [*lines, *others]) from None

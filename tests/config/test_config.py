@@ -66,6 +66,10 @@ def test_without_the_game_sc2_is_exactly_the_simulator_and_says_so(no_game):
         ("runner=paralel", "Unknown runner.*parallel"),
         ("K_cpc=0", "K_cpc=0: .*greater than 0"),
         ("transformer_width=33", "multiple of transformer_heads"),
+        (
+            "transformer_heads=3",
+            "mact.yaml: transformer_width\nSet after 'with': transformer_heads",
+        ),
         ("buffer_size=32", "equal to batch_size_run"),
         ("common_reward=False", "common_reward=False"),
         ("render=True", "simulator cannot"),

@@ -117,7 +117,7 @@ SIZES = {
     ("alg", "key"), [(alg, key) for alg in SIZES for key in SIZES[alg].split()]
 )
 def test_a_size_that_cannot_fit_is_refused_by_name(small_machine, alg, key):
-    with pytest.raises(UsageError, match=f"{key}=1000000000 .*needs at least .* has 8 GB"):
+    with pytest.raises(UsageError, match=f"{key}=1000000000 .*needs at least .* has 8.0 GB"):
         build_config(alg, "sc2sim", [f"{key}=1e9"])
 
 
