@@ -6,7 +6,7 @@ from importlib import import_module
 
 from ..utils.errors import RunError, UsageError
 
-VERBS = ("resume",)
+VERBS = ("resume", "compare")
 
 
 def main(argv: list[str] | None = None) -> int:

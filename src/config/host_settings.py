@@ -15,6 +15,7 @@ from pydantic import (
     field_validator,
 )
 
+from ..utils.files import require_writable
 from ..utils.settings import FLOAT_BYTES, MemoryNeeds, Settings, TaskSize
 
 MAX_ENVS = 4096
@@ -117,10 +118,7 @@ class HostSettings(Settings):
     @field_validator("local_results_path")
     @classmethod
     def _can_be_written(cls, path: str) -> str:
-        folder = Path(path).absolute()
-        existing = next(filter(os.path.lexists, [folder, *folder.parents]))
-        if not (existing.is_dir() and os.access(existing, os.W_OK)):
-            raise ValueError(f"{existing} is not a folder that can be written to")
+        require_writable(Path(path).absolute())
         return path
 
     @field_validator("evaluate", "save_replay")

@@ -19,6 +19,14 @@ def writing(path: Path) -> Iterator[None]:
         raise RunError(f"Cannot write {path}: {error.strerror}.") from None
 
 
+def require_writable(folder: Path) -> Path:
+    """It need not exist yet."""
+    existing = next(filter(os.path.lexists, [folder, *folder.absolute().parents]))
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise ValueError(f"{existing} is not a folder that can be written to")
+    return folder
+
+
 def write_whole(path: Path, data: bytes) -> None:
     """Whatever happens, even a power cut, `path` holds either all of `data` or what it held."""
     unfinished = path.with_name(f"{path.name}.partial")

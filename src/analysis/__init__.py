@@ -1,0 +1,1 @@
+"""Reading runs, statistics, figures and battle pictures."""

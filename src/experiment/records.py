@@ -1,0 +1,130 @@
+"""Sacred run folders as data: ours, EPyMARL's and the original pymarl's."""
+
+import os
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from ..utils.errors import UsageError
+from ..utils.files import read_json
+
+WIN_RATE = "test_battle_won_mean"
+# The first that a run has is its score. With individual rewards, the team's return is the last.
+SCORES = (WIN_RATE, "test_return_mean", "test_total_return_mean")
+SACRED_FILES = {"config.json", "run.json", "metrics.json"}
+
+
+def _unwrap(value: Any) -> Any:
+    """Sacred stores a NumPy scalar as a dict."""
+    return value.get("value") if isinstance(value, dict) else value
+
+
+class Curve(BaseModel):
+    steps: list[float]
+    values: list[Annotated[float, BeforeValidator(_unwrap)]]
+    timestamps: list[datetime] = []  # pymarl has none
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> "Curve":
+        lengths = {len(self.steps), len(self.values), len(self.timestamps) or len(self.steps)}
+        if len(lengths) > 1 or not self.steps:
+            raise ValueError("its steps and values do not pair up")
+        return self
+
+
+class Config(BaseModel):
+    """What every run of the pymarl family stores."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    name: str
+    env: str
+    env_args: dict[str, Any]
+    seed: int
+    t_max: float | None = None
+    test_interval: float = 0
+
+
+class Entry(BaseModel):
+    """The parts of `run.json` that tell how a run went."""
+
+    status: str
+    start_time: datetime | None = None
+    resume_times: list[datetime] = []
+    meta: dict[str, Any] = {}
+
+
+class Record(NamedTuple):
+    folder: Path
+    config: dict[str, Any]
+    entry: dict[str, Any]
+    metrics: dict[str, Any]  # by name, in the form of a `Curve` if the file is sound
+
+    @property
+    def state(self) -> Entry:
+        return _checked(Entry, self.entry, "run.json")
+
+    def curve(self, name: str) -> Curve:
+        return _checked(Curve, self.metrics[name], f"the curve {name}")
+
+    @property
+    def score_name(self) -> str | None:
+        return next((name for name in SCORES if name in self.metrics), None)
+
+
+def find_run_folders(roots: Iterable[Path]) -> list[Path]:
+    """Each folder once, however many roots and links lead to it."""
+    seen: set[str] = set()
+    folders: list[Path] = []
+    for root in roots:
+        if not os.path.isdir(root):  # noqa: PTH112 (it never raises)
+            raise UsageError(f"{root} is not a folder.")
+        folders += _walk(root, seen)
+    return folders
+
+
+def _walk(root: Path, seen: set[str]) -> Iterator[Path]:
+    closed: list[OSError] = []  # passed on as runs, so that reading them reports them
+    for folder, children, files in os.walk(root, onerror=closed.append, followlinks=True):
+        real = os.path.realpath(folder)
+        is_run = len(found := SACRED_FILES.intersection(files)) > 1 or (
+            found and Path(real).name.isdecimal()
+        )
+        if is_run and real not in seen:
+            yield Path(folder)
+        children[:] = [] if is_run or real in seen else sorted(children)
+        seen.add(real)
+    yield from (Path(error.filename) for error in closed)
+
+
+def read_record(folder: Path) -> Record:
+    """Raises a `UsageError` that says what is wrong with an unreadable one."""
+    config, entry = read_json(folder / "config.json"), read_json(folder / "run.json")
+    _checked(Config, config, "config.json")
+    _checked(Entry, entry, "run.json")
+    metrics = _read_if_there(folder / "metrics.json")
+    if not metrics:
+        info = _read_if_there(folder / "info.json")
+        metrics = {
+            name: {"steps": info[f"{name}_T"], "values": values}
+            for name, values in info.items()
+            if f"{name}_T" in info
+        }
+    return Record(folder, config, entry, metrics)
+
+
+def _read_if_there(path: Path) -> dict[str, Any]:
+    return read_json(path) if path.exists() else {}
+
+
+def _checked(model: Any, content: Any, what: str) -> Any:
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = "".join(f", at {part}" for part in problem["loc"][:1])
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise UsageError(f"Cannot read {what}{place}: {reason}.") from None

@@ -1,0 +1,224 @@
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from stored_runs import WINS, after, store_run
+from support import EPYMARL_SAMPLES
+
+from mact.analysis import report
+from mact.analysis.curves import summarise
+from mact.analysis.runs import load_runs
+from mact.cli import main
+
+HOSTILE = '=1+1 <script>alert("x")</script> 50% $x_1^$ a|b \\input{c} [d](e)\nnext'
+
+
+@pytest.fixture
+def runs(tmp_path):
+    return tmp_path / "runs"
+
+
+@pytest.fixture
+def compare(runs, tmp_path, monkeypatch):
+    """The rows of summary.csv. Drawing is skipped unless asked for, since it is the slow part."""
+
+    def run(*options, draw=False):
+        if not draw:
+            monkeypatch.setattr(report, "draw_curves", lambda *_: {"png": b""})
+        assert main(["compare", str(runs), *map(str, options), "--out", str(tmp_path / "out")]) == 0
+        with (tmp_path / "out" / "summary.csv").open(encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    return run
+
+
+@pytest.fixture
+def written(tmp_path):
+    return lambda name: (tmp_path / "out" / name).read_text(encoding="utf-8")
+
+
+def column(rows, name):
+    return [row[name] for row in rows]
+
+
+def test_the_table_by_hand(runs, compare, written):
+    for final in (0.2, 0.3, 0.7):
+        store_run(runs, [0, final])
+    store_run(runs, [0, 0.25], name="qmix")
+    compare()
+    assert written("summary.csv").splitlines() == [
+        "algorithm,env,map,metric,step,seeds,median,mean,std",
+        f"mact,sc2sim,3m,{WINS},100,3,0.3,0.4,0.2645751311",  # the root of 0.14 / 2
+        f"qmix,sc2sim,3m,{WINS},100,1,0.25,0.25,",
+    ]
+    assert "| 3m | 100 | 30.0 (26.5), n=3 | 25.0, n=1 |" in written("summary.md")
+    assert "| mact | qmix | 1 | 0.67 [too few seeds] |" in written("summary.md")
+    assert r"3m & 100 & 30.0 (26.5), n=3 & 25.0, n=1 \\" in written("summary.tex")
+    assert "simulator, rules version 2" in written("report.html")
+    assert "real-game" not in written("report.html")
+
+
+def test_seeds_are_aligned_by_step(runs):
+    store_run(runs, [0, 1], steps=[0, 100])
+    store_run(runs, [0, 0, 0, 0.4], steps=[10, 20, 50, 150])
+    steps, (_, median, _) = summarise(load_runs([runs], None, None)[0])
+    assert steps.tolist() == [10, 20, 50, 100]
+    assert median == pytest.approx([0.05, 0.1, 0.25, 0.6])
+
+
+def test_the_closing_test_stands_for_the_budget(runs, compare):
+    store_run(runs, [0, 0.5, 0.9], steps=[0, 90, 130], t_max=100)
+    assert [(row["step"], row["median"]) for row in compare()] == [("100", "0.9")]
+
+
+def test_methods_are_read_at_one_step(runs, compare, written):
+    store_run(runs, [0, 0.5])
+    store_run(runs, [0, 0.8], steps=[0, 200], name="qmix")
+    assert [(row["step"], row["median"]) for row in compare()] == [("100", "0.5"), ("100", "0.4")]
+    assert "where its shortest ends" in written("summary.md")
+    assert column(compare("--at", "1.5e2"), "median") == ["0.6"]
+    assert "ends at step 100, before 150" in written("summary.md")
+
+
+def test_variants_are_labelled_by_what_differs(runs, compare):
+    for task, horizon in (("3m", 8), ("8m", 5)):
+        for depth in (12, 4):
+            store_run(runs, [0, 1], map=task, K_cpc=depth, horizon=horizon, gamma=1)
+            store_run(runs, [0, 1], map=task, K_cpc=depth, horizon=horizon, gamma=1.0, threads=4)
+    rows = compare()
+    assert column(rows, "algorithm") == ["mact (K_cpc=4)"] * 2 + ["mact (K_cpc=12)"] * 2
+    assert column(rows, "seeds") == ["2"] * 4
+
+
+def test_different_tasks_are_never_pooled(runs, compare):
+    store_run(runs, [0, 1], seed=1)
+    store_run(runs, [0, 1], seed=1, env="sc2")
+    store_run(runs, [0, 1], seed=1, simulator_version=1)
+    store_run(runs, [0, 1], seed=1, name="qmix", env_args={"reward_sparse": True})
+    assert sorted((row["env"], row["map"]) for row in compare()) == [
+        ("sc2", "3m"),
+        ("sc2sim (simulator_version=1)", "3m"),
+        ("sc2sim (simulator_version=2)", "3m"),
+        ("sc2sim (simulator_version=2)", "3m (reward_sparse=True)"),
+    ]
+
+
+def test_a_method_that_lacks_a_map_is_not_aggregated(runs, compare, written):
+    store_run(runs, [0, 0.2])
+    store_run(runs, [0, 0.4], map="8m")
+    store_run(runs, [0, 1], name="qmix")
+    compare()
+    assert "| Mean of medians |  | 30.0 |  |" in written("summary.md")
+    assert "Left out for lack of a map: qmix." in written("summary.md")
+
+
+def test_every_run_that_is_left_out_is_listed(runs, compare, written):
+    older = store_run(runs, [0, 1], seed=9)
+    store_run(runs, [0, 0.5], seed=9, entry={"start_time": after(1)})
+    torn, bare = store_run(runs, [0, 1]), store_run(runs, [0, 1])
+    (torn / "metrics.json").write_text('{"test_')
+    (bare / "config.json").unlink()
+    reasons = {
+        older: "duplicate",
+        torn: "Cannot read metrics.json",
+        bare: "Cannot read config.json",
+        store_run(runs, [0, 1], entry={"status": "FAILED"}): "FAILED",
+        store_run(runs, [0, 1], entry={"status": "RUNNING"}): "unfinished",
+        store_run(runs, [0, 1], entry={"status": "INTERRUPTED"}): "unfinished",
+        store_run(runs, [0, 1], evaluate=True): "only tested",
+        store_run(runs, [0, float("nan")]): "not finite",
+        store_run(runs, [0, "high"]): "at values",
+        store_run(runs, [0]): "do not pair up",
+        store_run(runs, [0, 1], steps=[100, 0]): "goes back",
+        store_run(runs, [0, 1], metric="loss"): "no test",
+        store_run(runs, [0, 1], seed=[1]): "at seed",
+    }
+    assert [(row["seeds"], row["median"]) for row in compare()] == [("1", "0.5")]
+    for folder, reason in reasons.items():
+        (line,) = [row for row in written("summary.md").splitlines() if f"/{folder.name} |" in row]
+        assert reason in line
+
+
+def test_an_unfinished_run_counts_at_a_step_that_it_has_reached(runs, compare, written):
+    store_run(runs, [0, 1], t_max=500, entry={"status": "RUNNING"})
+    assert column(compare("--at", 50), "median") == ["0.5"]
+    assert "Unfinished, but counted" in written("summary.md")
+
+
+def test_a_folder_that_is_reached_twice_is_one_run(runs, compare, written):
+    folder = store_run(runs, [0, 1])
+    (runs / "loop").symlink_to(runs)
+    assert column(compare(folder), "seeds") == ["1"]
+    assert "Remarks" not in written("summary.md")
+
+
+def test_wall_clock_time_leaves_out_pauses(runs):
+    resumes = {"resume_times": [after(1000), after(2000), after(3000)]}
+    store_run(runs, [0] * 4, steps=[0, 1, 2, 3], seconds=[5, 20, 1030, 3007], entry=resumes)
+    np.testing.assert_allclose(load_runs([runs], None, None)[0][0].seconds, [5, 20, 50, 57])
+
+
+def test_the_original_pymarls_runs(runs, compare, written):
+    for last_test in (95, 60):
+        entry = {"status": "RUNNING", "meta": {}}
+        config = {"env": "sc2", "t_max": 100, "test_interval": 10, "rnn_hidden_dim": 64}
+        folder = store_run(runs, [], entry=entry, **config)
+        (folder / "metrics.json").write_text("{}")
+        scalar = {"py/object": "numpy.float64", "dtype": "float64", "value": 0.75}
+        info = {WINS: [0, scalar], f"{WINS}_T": [10, last_test]}
+        (folder / "info.json").write_text(json.dumps(info))
+    assert [(row["seeds"], row["step"], row["median"]) for row in compare()] == [
+        ("1", "95", "0.75")
+    ]
+    assert "its points have no times" in written("summary.md")
+
+
+@pytest.mark.skipif(not EPYMARL_SAMPLES.exists(), reason="needs the sample runs")
+def test_epymarls_runs_are_told_from_ours(runs, compare):
+    shutil.copytree(EPYMARL_SAMPLES, runs)
+    theirs = json.loads((runs / "qmix/sacred/1/config.json").read_text())
+    ours = store_run(runs, [0, 1], steps=[0, 20000], metric="test_return_mean")
+    (ours / "config.json").write_text(json.dumps(theirs | {"td_lambda": 0}))
+    rows = compare()
+    assert column(rows, "algorithm") == ["mappo", "qmix (code=epymarl)", "qmix (code=mact)"]
+    assert {(row["metric"], row["step"]) for row in rows} == {("test_return_mean", "20000")}
+
+
+def test_names_stay_text(runs, compare, written, tmp_path):
+    store_run(runs, [0, 1], name=HOSTILE, map="../$\\frac$")
+    store_run(runs, [0, 1], name="_hidden", map="..:$\\frac$")
+    rows = compare("--paper", draw=True)
+    assert rows[0]["algorithm"] == "'" + HOSTILE.replace("\n", " ")
+    assert "<script" not in written("report.html")
+    assert "&lt;script&gt;alert(&quot;x&quot;)" in written("report.html")
+    assert r"50\% \$x\_1\textasciicircum{}\$ a\textbar{}b \textbackslash{}input\{c\}" in written(
+        "summary.tex"
+    )
+    assert r"a\|b \\input{c} [d\](e) next" in written("summary.md")
+    assert "| Mean of medians |  | 73.3 | 68.0 | 63.1 | 53.1 | 20.8 | 20.5 |" in written(
+        "summary.md"
+    )
+    assert "real-game results" in written("report.html")
+    for kind, magic in (("png", b"\x89PNG"), ("pdf", b"%PDF")):
+        figures = list((tmp_path / "out" / "curves").glob(f"*.{kind}"))
+        assert [figure.read_bytes()[:4] for figure in figures] == [magic] * 5
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("runs --metric test_batle_won_mean", f"Nearest valid choices: {WINS}"),
+        ("runs --at 101", "ends at step 100"),
+        ("nowhere", "nowhere is not a folder"),
+        ("empty", "no run to compare in empty"),
+    ],
+)
+def test_mistakes_write_nothing(runs, tmp_path, monkeypatch, capsys, words, message):
+    store_run(runs, [0, 1])
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty").mkdir()
+    assert main(["compare", *words.split(), "--out", "out"]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
