@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -71,6 +72,14 @@ def randomise(module):
 
 def read(run, name):
     return json.loads((run / f"{name}.json").read_text())
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
 
 
 def curves(logger):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from ..experiment.folders import task_name
+from ..utils.settings import dotted
 from .runs import Remark, Run
 
 # They change neither the task nor what is learnt.
@@ -65,20 +66,16 @@ def _suite(run: Run) -> Suite:
 
 
 def _settings(run: Run) -> dict[str, str]:
-    found = dict(_flattened(run.config)) | {"code": run.code}
+    found = {key: _as_text(value) for key, value in dotted(run.config).items() if value is not None}
+    found["code"] = run.code
     found["checkpoint_path"] = "set" if run.config.get("checkpoint_path") else "unset"
     found.setdefault("reward_scalarisation", "sum")
     return {key: text for key, text in found.items() if not BOOKKEEPING.fullmatch(key)}
 
 
-def _flattened(config: dict[str, Any], prefix: str = "") -> Iterable[tuple[str, str]]:
-    """Values as text, in which 7, 7.0 and "7" are the same. Null is the same as absent."""
-    for key, value in config.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif value is not None:
-            whole = isinstance(value, float) and value.is_integer()
-            yield prefix + key, str(int(value) if whole else value)
+def _as_text(value: Any) -> str:
+    """7, 7.0 and "7" are one setting."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _task_names(settings: dict[Run, dict[str, str]]) -> dict[Run, str]:

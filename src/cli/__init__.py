@@ -6,7 +6,7 @@ from importlib import import_module
 
 from ..utils.errors import RunError, UsageError
 
-VERBS = ("resume", "compare")
+VERBS = ("resume", "sweep", "compare")
 
 
 def main(argv: list[str] | None = None) -> int:

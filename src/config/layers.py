@@ -12,7 +12,7 @@ from ..utils.errors import UsageError, unknown_choice
 from .yaml_files import EXPONENT_FORM, MAX_DEPTH, exponent_value, read_yaml
 
 FOLDER = Path(__file__).parent
-FLAGS = {"algs": "--config", "envs": "--env-config"}
+FLAGS = {"algs": "--config", "envs": "--env-config", "sweeps": "the sweep"}
 WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -30,12 +30,16 @@ def read_defaults() -> Layer:
     return _file_layer(FOLDER / "default.yaml")
 
 
-def read_file(kind: str, name: str) -> Layer:
-    """A shipped file of `kind` by its name, or the user's own by its path."""
+def read_file(kind: str, name: str, beside: Path = Path()) -> Layer:
+    return _file_layer(find_file(kind, name, beside))
+
+
+def find_file(kind: str, name: str, beside: Path = Path()) -> Path:
+    """A shipped file of `kind` by its name, or the user's own by its path from `beside`."""
     if name in shipped_names(kind):
-        return _file_layer(FOLDER / kind / f"{name}.yaml")
-    if os.path.isfile(path := os.path.expanduser(name)):  # noqa: PTH111, PTH113 (these never raise)
-        return _file_layer(Path(path))
+        return FOLDER / kind / f"{name}.yaml"
+    if os.path.isfile(path := beside / os.path.expanduser(name)):  # noqa: PTH111, PTH113 (never raise)
+        return path
     raise unknown_choice("config name or file", name, shipped_names(kind), f"for {FLAGS[kind]}")
 
 
@@ -46,11 +50,18 @@ def read_updates(words: Sequence[str]) -> Layer:
         key, equals, text = word.partition("=")
         if not equals:
             raise UsageError(f"Expected KEY=VALUE after 'with', without spaces, not {word!r}.")
-        update = _typed_value(text.strip())
-        for part in reversed(key.strip().split(".", MAX_DEPTH)):
+        updates.append((key.strip(), _typed_value(text.strip())))
+    return Layer("after 'with'", nested(updates))
+
+
+def nested(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """("a.b", 1) becomes {"a": {"b": 1}}."""
+    updates = []
+    for key, update in settings:
+        for part in reversed(key.split(".", MAX_DEPTH)):
             update = {part: update}
         updates.append(update)
-    return Layer("after 'with'", merge(updates))
+    return merge(updates)
 
 
 def merge(layers: Iterable[dict[str, Any]]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ MAX_DEPTH = 20
 MAX_VALUES = 10_000  # with each alias counted as all that it stands for
 
 EXPONENT_FORM = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
+CLOCK_FORM = re.compile(r"\d+(:\d+)+$")
 
 
 def exponent_value(text: str) -> int | float:
@@ -24,11 +25,11 @@ def exponent_value(text: str) -> int | float:
 
 
 class _Loader(yaml.SafeLoader):
-    """PyYAML's own takes 3e-4 and None for text, and a label such as 2024-05-01 for a date."""
+    """PyYAML's own takes 3e-4 and None for text, 2024-05-01 for a date and 4:00:00 for 14400."""
 
     # These come before PyYAML's rules, which would make a float of 1.0e+3.
     yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [("!exponent", EXPONENT_FORM), *rules]
+        first: [("!exponent", EXPONENT_FORM), ("tag:yaml.org,2002:str", CLOCK_FORM), *rules]
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 

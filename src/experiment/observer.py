@@ -17,13 +17,17 @@ from ..utils.files import write_whole, writing
 from ..utils.logging import Logger
 
 
+class StillRunningError(UsageError):
+    """Another process holds the folder."""
+
+
 def claim(run_folder: Path) -> FileLock:
     """The system frees the lock when this process ends, however it ends."""
     lock = FileLock(run_folder / "run.lock", timeout=0)
     try:
         lock.acquire()
     except Timeout:
-        raise UsageError(f"The run in {run_folder} is still running.") from None
+        raise StillRunningError(f"The run in {run_folder} is still running.") from None
     except OSError as error:
         raise UsageError(f"Cannot write in {run_folder}: {error.strerror}.") from None
     return lock

@@ -38,7 +38,7 @@ def start_run(
     config: dict[str, Any], options: dict[str, Any], notices: list[str], build: BuildTraining
 ) -> None:
     """Build first, so that a mistake leaves no folder. `notices` open and close the output."""
-    if options["COMMAND"]:
+    if options.get("COMMAND"):
         make_experiment(config["name"], config).run(options["COMMAND"], options=options)
         return
     config = {"seed": secrets.randbelow(10**9), **config}

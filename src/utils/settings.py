@@ -23,6 +23,15 @@ FLOAT_BYTES = 4
 WEIGHT_BYTES = 3 * FLOAT_BYTES  # with its gradient and at least one moment
 
 
+def dotted(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"a": {"b": 1}} becomes {"a.b": 1}."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        name = f"{prefix}{key}"
+        flat |= dotted(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat
+
+
 class TaskSize(NamedTuple):
     """An environment's `get_env_info()`."""
 

@@ -1,5 +1,3 @@
-import time
-
 import forked_runs
 import pytest
 
@@ -19,14 +17,3 @@ def launch(tmp_path):
     for process in started:
         process.kill()
         process.join()
-
-
-@pytest.fixture
-def wait_for():
-    def wait(condition):
-        deadline = time.monotonic() + 120
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
-
-    return wait

@@ -11,7 +11,7 @@ import psutil
 import pytest
 import sabotage
 from forked_runs import CONTEXT, logged_values
-from support import LBF, TINY_MACT, read
+from support import LBF, TINY_MACT, read, wait_for
 
 from mact.cli import main
 
@@ -58,7 +58,7 @@ def assert_resumes_exactly(text, results, tmp_path):
     [("SIGINT", MACT), ("SIGTERM", QMIX), ("SIGUSR1", MAPPO)],
     ids=lambda s: s[:14],
 )
-def test_a_signal_saves_and_the_run_goes_on_exactly(launch, wait_for, tmp_path, name, text):
+def test_a_signal_saves_and_the_run_goes_on_exactly(launch, tmp_path, name, text):
     process = launch(command(text, tmp_path / "stopped"))
     wait_for(lambda: process.log.read_text().count(" left ") >= 2)
     os.killpg(process.pid, signal.Signals[name])
@@ -71,9 +71,7 @@ def test_a_signal_saves_and_the_run_goes_on_exactly(launch, wait_for, tmp_path, 
     assert_resumes_exactly(text, tmp_path / "stopped", tmp_path)
 
 
-def test_a_live_run_is_refused_and_a_killed_one_doubles_no_point(
-    launch, wait_for, tmp_path, capsys
-):
+def test_a_live_run_is_refused_and_a_killed_one_doubles_no_point(launch, tmp_path, capsys):
     words = command(QMIX, tmp_path / "killed", "checkpoint_seconds=1e6")
     process = launch([*words[:2], "--beat-interval=0.05", *words[2:]])
     wait_for(lambda: list(tmp_path.glob("killed/sacred/*/*/1/metrics.json")))
@@ -97,7 +95,7 @@ def test_a_kill_in_the_middle_of_a_write_loses_nothing(launch, tmp_path, nth_fil
 
 
 @pytest.mark.parametrize(("grace", "second_signal"), [(0.2, False), (600, True)])
-def test_a_long_train_call_is_left_behind(launch, wait_for, tmp_path, grace, second_signal):
+def test_a_long_train_call_is_left_behind(launch, tmp_path, grace, second_signal):
     words = command(QMIX, tmp_path, "checkpoint_seconds=0")
     process = launch(words, partial(sabotage.train_for_ever, grace))
     wait_for(lambda: "stuck" in process.log.read_text())
@@ -118,7 +116,7 @@ class TestWorkers:
         return command(text, tmp_path, "test_batch_size=1", f"env_args.cue={tmp_path / 'cue'}")
 
     @pytest.fixture
-    def running(self, words, launch, wait_for):
+    def running(self, words, launch):
         process = launch(words, sabotage.register_door)
         wait_for(lambda: " left " in process.log.read_text())
         return process
@@ -137,9 +135,7 @@ class TestWorkers:
 
         return all(map(has_ended, processes))
 
-    def test_a_killed_worker_is_replaced_and_a_signal_to_all_ends_all(
-        self, running, wait_for, tmp_path
-    ):
+    def test_a_killed_worker_is_replaced_and_a_signal_to_all_ends_all(self, running, tmp_path):
         workers = [p for p in self.descendants(running) if "--multiprocessing-fork" in p.cmdline()]
         workers[0].kill()
         wait_for(lambda: " left " in running.log.read_text().partition("was restarted")[2])
@@ -151,7 +147,7 @@ class TestWorkers:
         wait_for(lambda: self.have_ended(everyone))
         assert [count for _, count in logged_values(only_run(tmp_path))["env_restarts"]] == [1]
 
-    def test_a_killed_parent_leaves_no_hung_worker_and_no_game(self, running, wait_for, tmp_path):
+    def test_a_killed_parent_leaves_no_hung_worker_and_no_game(self, running, tmp_path):
         (tmp_path / "next").write_text("hang")
         (tmp_path / "next").rename(tmp_path / "cue")
         wait_for(lambda: "sleep" in [p.name() for p in self.descendants(running)])
@@ -160,7 +156,7 @@ class TestWorkers:
         wait_for(lambda: self.have_ended(everyone))
 
     def test_repeated_failures_end_with_the_traceback_and_a_checkpoint(
-        self, words, launch, wait_for, tmp_path
+        self, words, launch, tmp_path
     ):
         process = launch([*words, "env_args.fault=wear out"], sabotage.register_door)
         assert finish(process) == 1
