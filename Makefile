@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 # What `make run` trains for: under five minutes on two cores.
 STEPS ?= 10000
 
-.PHONY: setup run test test-slow lint
+.PHONY: setup run test test-slow test-services lint
 
 setup: $(INSTALLED)
 
@@ -22,6 +22,9 @@ test: setup
 
 test-slow: setup
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m slow
+
+test-services: setup
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m services
 
 lint: setup
 	$(BIN)/ruff check .

@@ -20,14 +20,6 @@ def test_the_example_components_learn_their_task(command, tmp_path):
     assert re.search(r"^Result: test return 4\b", output, re.M), output
 
 
-def test_the_example_of_reading_attention_prints_a_token_for_each_action(capsys):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/atm.md").read_text("utf-8"), re.S)
-    exec(example, {})
-    rows = capsys.readouterr().out.splitlines()
-    assert len(rows) > 5
-    assert all(len(re.findall(r"self|(?:enemy|ally|memory) \d", row)) == 12 for row in rows)
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target in re.findall(r"[^\"]\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):

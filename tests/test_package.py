@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 TIERS = [
     {"cli"},
-    {"analysis", "sweeps"},
+    {"analysis", "sweeps", "installation"},
     {"run", "config"},
     {"experiment", "runners", "learners"},
     {"controllers"},

@@ -1,12 +1,18 @@
 """The command line."""
 
+import re
 import signal
 import sys
 from importlib import import_module
 
 from ..utils.errors import RunError, UsageError
 
-VERBS = ("resume", "sweep", "compare")
+VERBS = ("resume", "sweep", "compare", "watch", "board", "sync", "doctor")
+
+
+def hide_passwords(message: str) -> str:
+    """An error may quote a database's URL that was typed in the wrong place."""
+    return re.sub(r"(mongodb[\w+]*:/+)(?!\[USER)\S*@", r"\1...@", message)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -17,7 +23,7 @@ def main(argv: list[str] | None = None) -> int:
         # Imported here, because spawned workers import this module and need no torch.
         import_module(f".{verb}", __package__).main(words)
     except (UsageError, RunError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {hide_passwords(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt as stop:
         return getattr(stop, "exit_status", 128 + signal.SIGINT)

@@ -13,14 +13,15 @@ from ..run import Training
 def main(argv: list[str]) -> None:
     parser = ArgumentParser(
         prog="mact resume",
-        usage="mact resume RUN_DIR [with KEY=VALUE ...]",
+        usage="mact resume RUN_DIR [-m DB] [with KEY=VALUE ...]",
         description="Continue a run exactly, from its newest checkpoint.",
     )
     parser.add_argument("folder", metavar="RUN_DIR", type=Path, help="results/sacred/NAME/MAP/ID")
     parser.add_argument(
         "words", metavar="KEY=VALUE", nargs="*", default=[], help=", ".join(CHANGEABLE_ON_RESUME)
     )
-    given = parser.parse_args(argv)
+    parser.add_argument("-m", "--mongo_db", metavar="DB", help="also copy the run to MongoDB")
+    given = parser.parse_intermixed_args(argv)
     updates = [word for word in given.words if word != "with"]
 
     with open_run(given.folder) as stored:
@@ -28,4 +29,4 @@ def main(argv: list[str]) -> None:
         if stored.is_finished(config["t_max"]):
             print(f"The run is complete. To extend it, add: with t_max={2 * config['t_max']}")
         else:
-            resume_run(stored, config, notices, Training)
+            resume_run(stored, config, notices, Training, given.mongo_db)

@@ -13,6 +13,7 @@ from rich.live import Live
 
 from ..analysis.documents import Table, one_line
 from ..config import shipped_names
+from ..experiment.mongo.address import choose_database
 from ..experiment.observer import StillRunningError, claim
 from ..sweeps.executors import Executor, LocalExecutor, SlurmExecutor, slurm_parameters
 from ..sweeps.job import Job
@@ -49,6 +50,7 @@ def main(argv: list[str]) -> None:
     plan = read_plan(given.file, [word for word in given.words if word != "with"])
     if given.jobs is not None and (given.jobs < 1 or plan.slurm):
         raise UsageError("--jobs counts jobs on this machine. On Slurm, set array_parallelism.")
+    choose_database(None)  # the jobs would each refuse a bad address
     if plan.slurm:
         slurm_parameters(plan)
     for notice in dict.fromkeys(notice for job in plan.jobs for notice in job.notices):

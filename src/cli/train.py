@@ -14,7 +14,7 @@ def main(argv: list[str]) -> None:
     parser = ArgumentParser(
         prog="mact",
         usage="mact --config=ALG --env-config=ENV [Sacred's options] [with KEY=VALUE ...]\n"
-        "       mact resume RUN_DIR [with t_max=N]",
+        f"       mact {{{','.join(VERBS)}}} ... (each takes --help)",
         description="Train a multi-agent learner. Example: "
         "mact --config=mact --env-config=sc2 with env_args.map_name=3m",
         allow_abbrev=False,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 from .. import envs
@@ -38,7 +39,7 @@ def rebuild_config(stored: dict[str, Any], path: Path, updates: Sequence[str]) -
     unchecked = {
         "sc2_fallback": False,
         "checkpoint_path": "",
-        "local_results_path": str(path.parent),
+        "local_results_path": gettempdir(),
     }
     held = {key: stored[key] for key in unchecked if key in stored}
     run = Layer(f"in {path}", stored | unchecked)

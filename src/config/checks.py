@@ -126,11 +126,10 @@ def _check_task(config: dict[str, Any], parts: list[Any], settings: list[Setting
         )
     task = envs.measure_task(env, env_args, config["common_reward"], config["reward_scalarisation"])
     notices = check_memory(config, settings, task)
+    for method in ("render", "save_replay"):
+        if config[method]:
+            envs.require_ability(env, env_args, method)
     if version := envs.rules_version(env):
-        if asked := [key for key in ("render", "save_replay") if config[key]]:
-            raise UsageError(
-                "The simulator cannot render or save_replay: only the game can.", asked
-            )
         config["simulator_version"] = version
         notices.append(
             f"Its figures are the simulator's (rules version {version}), not the game's."

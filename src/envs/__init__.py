@@ -118,6 +118,21 @@ def measure_task(
     return TaskSize(*(int(np.prod(info[name], dtype=object)) for name in TaskSize._fields))
 
 
+def require_ability(env: str, env_args: dict[str, Any], method: str) -> None:
+    """Tries `render` or `save_replay` now, and not after hours. The game is too slow to start."""
+    if env not in ("gymma", "sc2sim", "smaclite", "smax"):
+        return
+    with closing(REGISTRY[env](**env_args | {"seed": 0})) as trial:
+        trial.reset()
+        try:
+            getattr(trial, method)()
+        except UsageError as error:
+            raise UsageError(str(error), [method]) from None
+        except Exception as error:  # each window library fails in its own way
+            reason = " ".join(f"{type(error).__name__}: {error}".split())
+            raise UsageError(f"{env} cannot {method} on this machine. {reason}", [method]) from None
+
+
 def entity_layout(env: str, env_args: dict[str, Any]) -> EntityLayout | None:
     """The structure of an observation, or None for an unknown environment or map."""
     return LAYOUTS[env](env_args) if env in LAYOUTS else None

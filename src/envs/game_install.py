@@ -9,7 +9,8 @@ from pathlib import Path
 from ..utils.errors import UsageError, unknown_choice
 
 _INSTALL_SMAC = "pip install git+https://github.com/oxwhirl/smac.git"
-_OR_SIMULATE = "To train on the simulator instead, pass --env-config=sc2sim."
+GET_MAPS = "Copy smac/env/starcraft2/maps/SMAC_Maps from the smac repository"
+OR_SIMULATE = "To train on the simulator instead, pass --env-config=sc2sim."
 
 
 def game_folder() -> Path:
@@ -35,12 +36,12 @@ def check_game(map_name: str) -> None:
             f"Install the game, set SC2PATH to its folder and run `{_INSTALL_SMAC}`",
         )
     check_game_files()
-    known_maps = _smac_map_names()
+    known_maps = smac_map_names()
     if map_name not in known_maps:
         raise unknown_choice(
             "map", map_name, known_maps, "in the smac package", "env_args.map_name"
         )
-    check_map_file(map_name, "Copy smac/env/starcraft2/maps/SMAC_Maps from the smac repository")
+    check_map_file(map_name, GET_MAPS)
 
 
 def check_game_files() -> None:
@@ -57,11 +58,13 @@ def check_game_files() -> None:
         )
 
 
+def map_file(name: str) -> Path:
+    return game_folder() / "Maps" / "SMAC_Maps" / f"{name}.SC2Map"
+
+
 def check_map_file(name: str, how_to_get_it: str) -> None:
-    maps = game_folder() / "Maps"
-    map_file = maps / "SMAC_Maps" / f"{name}.SC2Map"
-    if not map_file.exists():
-        raise _missing(f"The map file {map_file} is missing", f"{how_to_get_it} into {maps}")
+    if not (path := map_file(name)).exists():
+        raise _missing(f"The map file {path} is missing", f"{how_to_get_it} into {path.parents[1]}")
 
 
 def _has_oxwhirl_smac() -> bool:
@@ -71,7 +74,12 @@ def _has_oxwhirl_smac() -> bool:
     return any(Path(folder, "env", "starcraft2").is_dir() for folder in folders)
 
 
-def _smac_map_names() -> list[str]:
+def smac_map_names() -> list[str]:
+    if find_spec("smac") and not _has_oxwhirl_smac():
+        raise _missing(
+            "The smac that is installed is another project, such as PyPI's, and not oxwhirl's",
+            f"Run `pip uninstall smac && {_INSTALL_SMAC}`",
+        )
     if not _has_oxwhirl_smac():
         raise _missing(
             "The oxwhirl smac package is not installed (PyPI's `smac` is another project)",
@@ -88,4 +96,4 @@ def _smac_map_names() -> list[str]:
 
 
 def _missing(problem: str, fix: str) -> UsageError:
-    return UsageError(f"{problem}.\n{fix}.\n{_OR_SIMULATE}")
+    return UsageError(f"{problem}.\n{fix}.\n{OR_SIMULATE}")

@@ -10,7 +10,7 @@ from typing import Any
 from ..utils.errors import UsageError
 from .env_args import EnvArgs, require_known_keys
 
-_INSTALL_COMMANDS = {
+INSTALL_COMMANDS = {
     "jaxmarl": "pip install 'jaxmarl>=0.2,<0.3'",
     "mpe2": "pip install 'mpe2>=1.1.1,<1.2'",
     "rvo2": "pip install git+https://github.com/micadam/SMAClite-Python-RVO2.git",
@@ -26,7 +26,7 @@ def import_package(module: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        command = _INSTALL_COMMANDS.get(module.partition(".")[0])
+        command = INSTALL_COMMANDS.get(module.partition(".")[0])
         fix = f"Run `{command}`" if command else "Check its name, or install it"
         raise UsageError(f"Cannot import {module} ({error}).\n{fix}.") from error
 

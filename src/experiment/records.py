@@ -53,8 +53,11 @@ class Entry(BaseModel):
 
     status: str
     start_time: datetime | None = None
+    heartbeat: datetime | None = None
+    stop_time: datetime | None = None
     resume_times: list[datetime] = []
     meta: dict[str, Any] = {}
+    experiment: dict[str, Any] = {}
 
 
 class Record(NamedTuple):

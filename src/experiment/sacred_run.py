@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
+from pymongo.database import Database
 from sacred.randomness import set_global_seed
 from sacred.run import Run
 
@@ -17,6 +18,8 @@ from ..utils.errors import UsageError
 from ..utils.logging import Logger
 from .folders import results_folder, sacred_folder, task_name, unique_token
 from .keeper import Keeper
+from .mongo.address import choose_database
+from .mongo.observer import MongoCopyObserver
 from .observer import RunFolderObserver
 from .progress import Progress, describe_test
 from .resume_points import ResumePoints
@@ -38,6 +41,8 @@ def start_run(
     config: dict[str, Any], options: dict[str, Any], notices: list[str], build: BuildTraining
 ) -> None:
     """Build first, so that a mistake leaves no folder. `notices` open and close the output."""
+    database = choose_database(options.get("--mongo_db"))
+    options = options | {"--mongo_db": None}  # or Sacred would store it, password and all
     if options.get("COMMAND"):
         make_experiment(config["name"], config).run(options["COMMAND"], options=options)
         return
@@ -45,16 +50,21 @@ def start_run(
     training = _build(build, config, unique_token=unique_token(config))
     observer = RunFolderObserver(sacred_folder(config), training.logger)
     try:
-        _record(training, config, options, notices, observer, points=None)
+        _record(training, config, options, notices, observer, None, database)
     finally:
         if observer.lock:
             observer.lock.release()
 
 
 def resume_run(
-    stored: StoredRun, config: dict[str, Any], notices: list[str], build: BuildTraining
+    stored: StoredRun,
+    config: dict[str, Any],
+    notices: list[str],
+    build: BuildTraining,
+    mongo_db: str | None = None,
 ) -> None:
     """Nothing in the folder changes until the saved state has been loaded."""
+    database = choose_database(mongo_db)
     points = ResumePoints(stored.folder, config)
     state, damage = points.load()
     changes: dict[str, Any] = {"local_results_path": str(results_folder(stored.folder))}
@@ -72,7 +82,7 @@ def resume_run(
     notices = [*notices, *damage, f"It was resumed at step {training.runner.t_env:,}."]
     if not hasattr(training.learner, "state_dict"):
         notices.append("The learner has no state_dict, so only what it saves as models came back.")
-    _record(training, config, {}, notices, observer, points)
+    _record(training, config, {}, notices, observer, points, database)
 
 
 def _require_usable(state: dict[str, Any], points: ResumePoints, stored: StoredRun) -> None:
@@ -102,6 +112,7 @@ def _record(
     notices: list[str],
     observer: RunFolderObserver,
     points: ResumePoints | None,
+    database: Database[Any] | None,
 ) -> None:
     args, logger, progress = training.args, training.logger, Progress()
     experiment = make_experiment(f"{args.name}-{task_name(config)}", config)
@@ -110,6 +121,8 @@ def _record(
     notices = notices + training.notices
     streams = training.streams.state_dict()
     say = logger.console_logger.info
+    mongo = None if database is None else MongoCopyObserver(database, observer, say)
+    experiment.observers += filter(None, [mongo])
     only_tests = args.evaluate or args.save_replay
 
     @experiment.main
@@ -148,6 +161,8 @@ def _record(
             experiment.run(options=options, meta_info={"token": args.unique_token})
         finally:
             training.runner.close_env()
+            if mongo:
+                mongo.close()
     if observer.error:
         raise observer.error
 

@@ -23,7 +23,8 @@ class Fleet:
         with closing(self._factory(args.seed)()) as example:
             self.env_info = example.get_env_info()
         start: Any = LocalEnv
-        self.n_test_envs = min(args.test_batch_size, args.test_nepisode)
+        # Each would open a window of its own.
+        self.n_test_envs = 1 if args.render else min(args.test_batch_size, args.test_nepisode)
         if uses_workers and not getattr(example, "cheap_to_step", False):
             start = partial(WorkerEnv, timeout=args.worker_timeout_seconds)
             self.n_test_envs = min(self.n_test_envs, args.batch_size_run)

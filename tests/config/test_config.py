@@ -72,7 +72,7 @@ def test_without_the_game_sc2_is_exactly_the_simulator_and_says_so(no_game):
         ),
         ("buffer_size=32", "equal to batch_size_run"),
         ("common_reward=False", "common_reward=False"),
-        ("render=True", "simulator cannot"),
+        ("render=True", "mact watch"),
         ("evaluate=True", "needs a checkpoint_path"),
         ("checkpoint_path=nowhere", "not a folder"),
         ("t_max.x=1", "t_max="),

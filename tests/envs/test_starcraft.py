@@ -116,7 +116,7 @@ def test_a_wrong_sc2path_is_an_error_not_a_fallback(machine, monkeypatch, tmp_pa
         ("StarCraftII", "no StarCraft II folder.*set SC2PATH"),
         ("StarCraftII/Versions", "no game binary"),
         ("StarCraftII/Maps", "3m.SC2Map is missing.*Copy smac/env"),
-        ("site/smac/env", "oxwhirl smac package is not installed.*pip install git"),
+        ("site/smac/env", "another project.*pip uninstall smac.*pip install git"),
     ],
 )
 def test_half_an_install_names_the_missing_piece(install, tmp_path, missing, message):

@@ -20,6 +20,8 @@ from .tables import scenario
 from .terrain import ground_routes, passable_cells
 from .units import NOBODY
 
+_WATCH = "To see a trained team's battle, run: mact watch RUN_DIR --out OUT"
+
 
 @dataclass
 class _Episode:
@@ -126,10 +128,10 @@ class SimulatorEnv(MultiAgentEnv):
         self._record = BattleRecord(**state["record"])
 
     def render(self) -> None:
-        raise UsageError("The simulator has no window to render in: set render=False.")
+        raise UsageError(f"The simulator has no window to render in: set render=False. {_WATCH}")
 
     def save_replay(self) -> None:
-        raise UsageError("Only the real game saves replays: set save_replay=False.")
+        raise UsageError(f"Only the real game saves replays: set save_replay=False. {_WATCH}")
 
     @property
     def _episode(self) -> _Episode:
