@@ -21,6 +21,7 @@ class Section(NamedTuple):
     title: str
     tables: list[Table]
     pictures: Sequence[tuple[str, bytes]] = ()  # each one's description, and its PNG
+    picture_caption: str = ""
 
 
 STYLE = """
@@ -118,6 +119,8 @@ def page(title: str, sections: Iterable[Section]) -> str:
             lines += [tag("h3", table.title), tag("p", table.caption), "<div><table>"]
             lines += [row("th", table.header, table), *(row("td", r, table) for r in table.rows)]
             lines.append("</table></div>")
+        if section.pictures:
+            lines += [tag("h3", "Learning curves"), tag("p", section.picture_caption)]
         for description, png in section.pictures:
             source = f"data:image/png;base64,{b64encode(png).decode()}"
             lines.append(f'<img alt="{html.escape(one_line(description))}" src="{source}">')

@@ -15,6 +15,7 @@ from .runs import Remark, load_runs
 from .tables import CSV_COLUMNS, Standings, published_table
 
 MOST_REASONS_IN_AN_ERROR = 10
+CURVES_CAPTION = "A line is the median over seeds, and its band lies between the quartiles."
 
 
 def write_report(
@@ -38,7 +39,8 @@ def write_report(
     figures = FigureFolder(out / "curves")
     for suite, tasks in suites.items():
         standings = Standings(suite, tasks, step)
-        sections.append(Section(suite.title, standings.tables(), list(figures.draw(suite, tasks))))
+        pictures = list(figures.draw(suite, tasks))
+        sections.append(Section(suite.title, standings.tables(), pictures, CURVES_CAPTION))
         versions = {other.rules for other in suites if other.env == suite.env}
         version = f" (simulator_version={suite.rules})" if len(versions) > 1 else ""
         rows += standings.csv_rows(suite.env + version)

@@ -64,15 +64,14 @@ def test_the_board_shows_what_matters_without_scrolling(board, results, page):
     assert listening == ["127.0.0.1"] * 2
 
     page.goto(board.address)
-    for text in ("qmix_tuned", "2s3z", "103", "0.875", HOSTILE):
+    for text in ("qmix_tuned", "2s3z", "103", "0.875"):
         box = page.get_by_text(text, exact=True).first.bounding_box()
-        assert box["x"] + box["width"] < WIDTH or text == HOSTILE
+        assert box["x"] + box["width"] < WIDTH
     page.screenshot(path=SCREENSHOTS / "omniboard.png")
-    page.locator(".glyphicon-chevron-right").first.click()
-    page.get_by_text("test_battle_won_mean").first.click()
+    page.get_by_text("►").first.click()
     page.locator(".rv-xy-plot__series--line").first.wait_for(state="attached")
     page.screenshot(path=SCREENSHOTS / "omniboard_curve.png")
-    assert page.title() != "run"
+    assert page.get_by_text(HOSTILE, exact=True).first.is_visible()
 
     store_run(results, [0, 1], name="newcomer")
     wait_for(lambda: "newcomer" in page.request.get(f"{board.address}/api/v1/Runs").text())

@@ -32,6 +32,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 CommunicationParameters=NoInAddrAny
 SlurmdParameters=config_overrides
+SchedulerParameters=sched_interval=1
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 NodeName={host} NodeAddr=127.0.0.1 CPUs=2
@@ -45,7 +46,7 @@ munged -F -f -S "$PWD/munge.socket" --key-file=key --pid-file=munge.pid --seed-f
 until [ -S munge.socket ]; do sleep 0.1; done
 slurmctld -D & slurmd -D & wait
 """
-SETTINGS = "t_max=15000 test_nepisode=2 batch_size=2 test_interval=500"
+SETTINGS = "t_max=10000 test_nepisode=2 batch_size=2 test_interval=500"
 SWEEP = f"""
 algorithms: [iql]
 environments: [{{config: gymma, {LBF.replace("=", ": ")}}}]
@@ -69,9 +70,10 @@ class Cluster:
         return subprocess.Popen([*command, *SETTINGS.split(), *settings], **pipes)
 
     def release(self):
-        """A requeued job would wait two minutes."""
-        for job in self.ask("squeue", "-h", "--array", "--states=PENDING", "-o", "%i").split():
-            self.ask("scontrol", "update", f"JobId={job}", "StartTime=now")
+        """A requeued job would wait two minutes. One that restarts within a second is refused."""
+        wait_for(lambda: self.ask("squeue", "-h", "--array", "-o", "%T").split() == ["PENDING"] * 2)
+        for job in self.ask("squeue", "-h", "--array", "-o", "%i").split():
+            self.ask("scontrol", "update", f"JobId={job}", "StartTime=now+2")
 
 
 @pytest.fixture
@@ -105,7 +107,8 @@ def test_jobs_outlive_the_sweep_a_pre_emption_and_their_time_limit(cluster, tmp_
         return states == [(status, resumes)] * 2
 
     def release_until(status, resumes):
-        wait_for(lambda: cluster.release() or are_all(status, resumes))
+        cluster.release()
+        wait_for(lambda: are_all(status, resumes))
 
     refused = cluster.sweep("slurm.partition=none")
     assert "invalid partition" in refused.communicate()[0].lower()
@@ -117,7 +120,7 @@ def test_jobs_outlive_the_sweep_a_pre_emption_and_their_time_limit(cluster, tmp_
     assert "The jobs go on" in first.communicate()[0]
     second = cluster.sweep()
 
-    cluster.ask("sbatch", "--partition=high", "--cpus-per-task=2", "--wrap=sleep 1")
+    cluster.ask("sbatch", "--partition=high", "--cpus-per-task=2", "--wrap=true")
     wait_for(lambda: are_all("INTERRUPTED", 0))
     release_until("RUNNING", 1)
     cluster.ask("scancel", "--signal=USR1", "--name=mact-sweep")  # as Slurm warns of the limit

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from mact.cli import main
@@ -103,3 +106,10 @@ def test_a_dry_run_lists_the_jobs_and_writes_nothing(tmp_path, monkeypatch, caps
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert ["qmix_tuned", "3m", "7", "new", "0/10,000"] in rows
     assert not list(tmp_path.iterdir())
+
+
+def test_the_manuals_example(plan):
+    manual = (Path(__file__).parents[2] / "docs" / "sweeps.md").read_text(encoding="utf-8")
+    example = plan("".join(re.findall(r"```yaml\n(.*?)```", manual, re.S)))
+    assert len(example.jobs) == 21
+    assert slurm_parameters(example)["array_parallelism"] == 20
