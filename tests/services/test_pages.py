@@ -69,7 +69,7 @@ def test_the_board_shows_what_matters_without_scrolling(board, results, page):
         assert box["x"] + box["width"] < WIDTH
     page.screenshot(path=SCREENSHOTS / "omniboard.png")
     page.get_by_text("►").first.click()
-    page.locator(".rv-xy-plot__series--line").first.wait_for(state="attached")
+    page.locator(".js-line").first.wait_for(state="attached")
     page.screenshot(path=SCREENSHOTS / "omniboard_curve.png")
     assert page.get_by_text(HOSTILE, exact=True).first.is_visible()
 
