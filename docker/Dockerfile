@@ -3,7 +3,7 @@ ARG DEVICE=cpu
 
 FROM node:20-bookworm-slim AS omniboard
 RUN npm install --global omniboard@2.16.1
-USER node
+USER 1000:1000
 ENTRYPOINT ["omniboard"]
 
 FROM python:3.11-slim-bookworm AS base
@@ -20,9 +20,10 @@ FROM base AS cuda
 RUN pip install --requirement constraints.txt
 
 FROM ${DEVICE} AS trainer
+WORKDIR /opt/mact
 COPY pyproject.toml README.md LICENSE ./
 COPY src src
-RUN pip install --constraint constraints.txt . && install -d -m 777 /experiments
+RUN pip install --no-cache-dir --constraint constraints.txt . && install -d -m 777 /experiments
 # It may run as any user, so that results belong to the host's. That one has no name and no home.
 ENV HOME=/tmp USER=mact NUMBA_CACHE_DIR=/tmp/numba PYTHONUNBUFFERED=1
 WORKDIR /experiments
