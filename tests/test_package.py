@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 TIERS = [
     {"cli"},
-    {"analysis", "sweeps", "installation"},
+    {"analysis", "sweeps", "installation", "plugin"},
     {"run", "config"},
     {"experiment", "runners", "learners"},
     {"controllers"},

@@ -28,6 +28,7 @@ from ...utils.settings import FLOAT_BYTES, MemoryNeeds, TaskSize
 from ...utils.state import Stateful, collect_states, load_files, restore_states, save_files
 from ..optimiser import Optimiser
 from .imagination import imagine
+from .open_loop import open_loop_errors
 from .policy_update import PPO, PPOSettings
 from .replay import SequenceReplay
 
@@ -110,6 +111,7 @@ class MACTLearner:
         }
         self.next_round_at = settings.warmup_steps
         self.next_log_at = 0
+        self._seed, self._tested_at = args.seed, -1
 
     def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
         """Store new episodes, then run one round for every `train_interval` steps they bring."""
@@ -176,6 +178,22 @@ class MACTLearner:
         stats = self.ppo.update(rollouts, self.generators["minibatches"])
         self.mac.update_test_agent()
         return stats
+
+    @flushed_denormals()
+    def observe_test(self, batch: EpisodeBatch, t_env: int) -> None:
+        """Score the world model on the first batch of each test, which it has never seen."""
+        if t_env == self._tested_at:
+            return
+        self._tested_at, settings, started = t_env, self.settings, perf_counter()
+        generator = make_generator(self._seed, f"open loop at {t_env}", self.replay.device)
+        model, sizes = (
+            (self.world_model, self.mac.tokenizer),
+            (settings.n_rollouts, settings.horizon),
+        )
+        with self.autocast:
+            errors = open_loop_errors(*model, batch, *sizes, generator)
+        for name, value in (errors | {"open_loop_seconds": perf_counter() - started}).items():
+            self.logger.log_stat(f"test_{name}", value, t_env)
 
     def cuda(self) -> None:
         """Nothing to move: every part was built on `args.device`."""

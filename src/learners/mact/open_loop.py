@@ -1,5 +1,6 @@
 """What the world model expects of real episodes, given only their past and their actions."""
 
+from itertools import product
 from typing import NamedTuple
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from ...components.episode_buffer import EpisodeBatch
 from ...modules.world_models.interface import Tokenizer, WorldModel
+from .policy_update import survival
 
 
 class Forecast(NamedTuple):
@@ -43,3 +45,52 @@ def forecast(
         tokens = outcome.tokens
         outcomes.append((tokenizer.decode(tokens), outcome.reward, outcome.continuation))
     return Forecast(*(torch.stack(series, dim=1) for series in zip(*outcomes, strict=True)))
+
+
+def open_loop_errors(
+    world_model: WorldModel,
+    tokenizer: Tokenizer,
+    batch: EpisodeBatch,
+    count: int,
+    horizon: int,
+    generator: torch.Generator,
+) -> dict[str, float]:
+    """From up to `count` steps of `batch`, drawn evenly."""
+    taken = batch["filled"][:, 1:, 0].nonzero()
+    order = torch.randperm(len(taken), generator=generator, device=taken.device)
+    episodes, starts = taken[order[:count]].T
+    predicted = forecast(world_model, tokenizer, batch, episodes, starts, horizon, generator)
+    return compare_with_reality(predicted, batch, episodes, starts)
+
+
+def compare_with_reality(
+    predicted: Forecast, batch: EpisodeBatch, episodes: Tensor, starts: Tensor
+) -> dict[str, float]:
+    """Each error, and under `_repeat` that of expecting the last step seen to go on for ever."""
+    horizon = predicted.rewards.shape[1]
+    steps = starts[:, None] + torch.arange(horizon, device=starts.device)  # (B, T)
+
+    def real(field: str, at: Tensor) -> Tensor:
+        return batch[field][episodes[:, None], at.clamp(0, batch.max_seq_length - 1)]
+
+    valid = steps < batch["filled"].sum(1)[episodes] - 1
+    rewards, continues = real("reward", steps)[..., 0], 1.0 - real("terminated", steps)[..., 0]
+    obs, first = real("obs", steps + 1), starts[:, None]
+    last_reward = real("reward", first - 1)[..., 0] * (first > 0)
+    repeated = Forecast(real("obs", first), last_reward, torch.ones_like(rewards))
+
+    stats = {}
+    distances = {"1": 1, "5": 5, "H": horizon} if horizon >= 5 else {"1": 1, "H": horizon}
+    for suffix, guess in (("", predicted), ("_repeat", repeated)):
+        errors = {  # each is (B, T), with the steps on which it counts
+            "obs": ((guess.obs - obs).abs().mean((2, 3)), valid & (continues > 0)),
+            "reward": ((guess.rewards - rewards).abs(), valid),
+            "end": ((guess.continuations - continues).square(), valid),
+        }
+        for (name, (error, counts)), (label, k) in product(errors.items(), distances.items()):
+            if counts[:, k - 1].any():
+                stats[f"{name}_error_{label}{suffix}"] = error[counts[:, k - 1], k - 1].mean()
+    imagined = survival(predicted.continuations) * predicted.rewards
+    stats["return_over_H"] = (rewards * valid).sum(1).mean()
+    stats["return_gap"] = (imagined * valid).sum(1).mean() - stats["return_over_H"]
+    return {name: value.item() for name, value in stats.items()}
