@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 from .. import envs
 from ..experiment.checkpoints import find_checkpoint
+from ..experiment.folders import task_name
 from ..utils.errors import UsageError, unknown_choice
 from ..utils.settings import Settings
 from .host_settings import HostSettings
 from .layers import Layer, merge, naming_sources, read_file
 from .memory import check_memory
 from .pymarl_keys import RENAMED, translate
+from .task_rules import split_rules
 
 # The key that chooses from each registry, and the registry's module. Choosers precede the chosen.
 CHOICES = {
@@ -36,6 +38,12 @@ class BuiltConfig(NamedTuple):
 
 def check_config(files: list[Layer], typed: Layer, allow_new_keys: bool) -> BuiltConfig:
     """The merged config, with each value converted to its declared type."""
+    plain, rules = split_rules(files)
+    if rules:
+        config, _ = check_config(plain, typed, allow_new_keys)
+        task = envs.measure_task(config["env"], config["env_args"], True, "sum")
+        chosen = rules.settings_for(task.n_agents, task_name(config))
+        files = [*plain, Layer(f"{files[-1].source}, for this task", chosen)]
     with naming_sources([*files, typed]):
         config = _as_stored(merge(layer.values for layer in translate([*files, typed])))
         host = HostSettings.from_args(SimpleNamespace(**config))

@@ -109,4 +109,10 @@ def _typed_value(text: str) -> Any:
 
 
 def _file_layer(path: Path) -> Layer:
-    return Layer(f"in {path}", *read_yaml(path))
+    """A file may start from a shipped algorithm's, which it names under `extends`."""
+    values, repeated = read_yaml(path)
+    if (base := values.pop("extends", None)) is not None:
+        if base not in (names := shipped_names("algs")):
+            raise unknown_choice("config", base, names, f"after 'extends' in {path}")
+        values = merge([read_file("algs", base).values, values])
+    return Layer(f"in {path}", values, repeated)

@@ -44,14 +44,17 @@ class TwoHotHead(nn.Module):
 class SymlogHead(nn.Module):
     """Regresses the symlog of a scalar, as the paper does. Same interface as `TwoHotHead`."""
 
-    def __init__(self, width: int, robust: bool) -> None:
+    def __init__(self, width: int, robust: bool, squashed: bool = True) -> None:
         super().__init__()
         self.output = nn.Linear(width, 1)
         self.distance = F.smooth_l1_loss if robust else F.mse_loss
+        self.squashed = squashed
 
     def forward(self, features: Tensor) -> Tensor:
-        return symexp(self.output(features).float().squeeze(-1))
+        predicted = self.output(features).float().squeeze(-1)
+        return symexp(predicted) if self.squashed else predicted
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         predicted = self.output(features).float().squeeze(-1)
-        return self.distance(predicted, symlog(targets).expand_as(predicted), reduction="none")
+        targets = symlog(targets) if self.squashed else targets
+        return self.distance(predicted, targets.expand_as(predicted), reduction="none")

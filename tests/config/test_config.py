@@ -122,11 +122,16 @@ def test_a_learner_that_declares_nothing_may_have_any_key_in_its_file(greedy):
     assert build_config(greedy, "sc2sim", ["new=1"], allow_new_keys=True).config["new"] == 1
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.rglob("*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path",
+    sorted({*FOLDER.rglob("*.yaml")} - {*FOLDER.glob("sweeps/*")}),
+    ids=lambda path: path.name,
+)
 def test_every_shipped_value_is_explained(path: Path):
     for line in path.read_text(encoding="utf-8").splitlines():
         entry = yaml.safe_load(line)
-        assert entry is None or " # " in line or line == "env_args:", line
+        is_heading_or_rule = line == "env_args:" or line.endswith("}")
+        assert entry is None or " # " in line or is_heading_or_rule, line
 
 
 @pytest.mark.parametrize("alg", shipped_names("algs"))

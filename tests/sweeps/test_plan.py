@@ -53,6 +53,11 @@ def test_the_shipped_sweeps(no_game):
         "table1": 3 * 10,
         "atm": 2 * (4 + 2 * 2 + 2 * 3),
     }
+    assert [len(plans[f"ablation_{n}"]) for n in ("horizon", "dropout", "conditioning")] == [
+        5,
+        5,
+        4,
+    ]
     longer = {job.cells[1] for job in plans["table1"] if job.config["t_max"] != 50_000}
     assert longer == {"3s_vs_5z"}
 

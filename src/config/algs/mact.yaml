@@ -23,7 +23,10 @@ policy_updates: 6 # batches of imagined rollouts per round
 
 # Tokenizer
 tokenizer: vq # from the tokenizer registry
-piece_width: 4 # observation columns per token
+use_entity_layout: True # tokens and the policy follow the task's units; False sees one flat row
+piece_width: 4 # each unit's row is cut into pieces of this many columns, a token each
+n_tokens: null # or, with piece_width null, the whole observation into this many even pieces
+code_width: null # width of a code, if more than a piece's
 codebook_size: 64 # words per codebook
 tokenizer_width: 16 # hidden width of encoder and decoder
 codebook_decay: 0.98 # of the codes' moving average, per update
@@ -33,13 +36,18 @@ tokenizer_lr: 0.0001 # learning rate
 tokenizer_grad_clip: 10 # largest gradient norm
 
 # World model
-world_model: transformer # from the world model registry
+world_model: transformer # one position a step; token_transformer has the paper's K + 2
 token_width: 24 # width of a token's embedding
 transformer_width: 64 # width of h and e
 transformer_layers: 1 # depth
 transformer_heads: 2 # attention heads
+feed_forward_ratio: 2 # width of the feed-forward layers, in transformer widths
+dropout: 0 # of the transformer's inputs and residual branches
 perceiver_heads: 4 # attention heads per agent's query
+perceiver_layers: 1 # the cross-attention, then self-attention among agents
+use_word_values: True # embeddings and logits know which words are near each other
 use_ce_for_reward: True # two-hot rewards; False regresses symlog rewards with SmoothL1
+symlog_reward: True # there, False regresses raw rewards
 context_steps: 2 # real steps that the model reads before it imagines
 token_coef: 8 # weight of the mean token loss; reward, discount and availability have 1
 world_model_batch_size: 12 # segments per minibatch, each of max(context_steps + horizon, K_cpc) steps
@@ -56,10 +64,10 @@ cpc_mode: per_agent # per_agent, or team to pool agents before predicting
 action_agg: mean # how team mode pools: mean, sum or max
 detach_keys: False # keep the loss's gradient out of the positives' Perceiver pass
 cpc_width: 32 # width of the projections
-cpc_candidates: 64 # most keys that a query is compared with
+cpc_candidates: 64 # most keys that a query is compared with; null for the whole batch
 
 # Policy
-actor_input: obs # the agent's own observations, through the tokenizer
+actor_input: obs # the agent's own observations; latent adds h and e, which need communication
 stacked_observations: 2 # how many of the latest it sees
 policy_width: 64 # width of actor and critic
 entity_width: 32 # width of their per-entity features

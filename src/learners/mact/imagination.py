@@ -18,6 +18,14 @@ class Rollouts(NamedTuple):
     log_probs: Tensor  # (B, T, N)
     rewards: Tensor  # (B, T)
     continuations: Tensor  # (B, T)
+    latents: Tensor | None  # (B, T + 1, N, 2, D), if the actor reads them
+
+    def select(self, rows: Tensor) -> "Rollouts":
+        fields: list[Any] = [None if field is None else field[rows] for field in self]
+        return Rollouts(*fields)
+
+    def latents_at(self, steps: int | slice) -> Tensor | None:
+        return None if self.latents is None else self.latents[:, steps]
 
 
 @torch.no_grad()
@@ -39,11 +47,12 @@ def imagine(
     tokens, avail_actions = history[:, -1], past.avail_actions[:, -1]
     context = slice(past.actions.shape[1] - world_model.context_steps, past.actions.shape[1])
     with autocast:
-        memory = world_model.start(history[:, context], past.actions[:, context])
+        memory, first_latents = world_model.start(history[:, context], past.actions[:, context])
 
+    latents: list[Any] = [first_latents if actor.reads_latents else None]
     steps = []
     for _ in range(horizon):
-        log_probs = actor(torch.stack(frames[-n_stacked:], dim=2), avail_actions)
+        log_probs = actor(torch.stack(frames[-n_stacked:], dim=2), avail_actions, latents[-1])
         actions = sample_index(log_probs.exp(), generator)
         with autocast:
             outcome = world_model.step(memory, tokens, actions[..., 0], generator)
@@ -51,7 +60,7 @@ def imagine(
         steps.append((avail_actions, *chosen, outcome.reward, outcome.continuation))
         tokens, avail_actions = outcome.tokens, outcome.avail_actions
         frames.append(tokenizer.decode(tokens))
-    return Rollouts(
-        stack_frames(torch.stack(frames, dim=1), n_stacked),
-        *(torch.stack(series, dim=1) for series in zip(*steps, strict=True)),
-    )
+        latents.append(outcome.latents if actor.reads_latents else None)
+    fields: list[Any] = [torch.stack(series, dim=1) for series in zip(*steps, strict=True)]
+    fields.append(torch.stack(latents, dim=1) if actor.reads_latents else None)
+    return Rollouts(stack_frames(torch.stack(frames, dim=1), n_stacked), *fields)

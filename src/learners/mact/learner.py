@@ -19,14 +19,15 @@ from torch import Tensor
 
 from ...components.episode_buffer import EpisodeBatch
 from ...controllers.mact_controller import MACTController
-from ...modules import world_models
 from ...modules.critics.team_critic import TeamCritic
+from ...modules.world_models import TokenWorldModel
 from ...utils.logging import Logger, require_finite_stats
 from ...utils.precision import autocast, flushed_denormals
 from ...utils.randomness import make_generator, seeded_initialisation
 from ...utils.settings import FLOAT_BYTES, MemoryNeeds, TaskSize
 from ...utils.state import Stateful, collect_states, load_files, restore_states, save_files
 from ..optimiser import Optimiser
+from .duration import least_hours
 from .imagination import imagine
 from .open_loop import open_loop_errors
 from .policy_update import PPO, PPOSettings
@@ -34,7 +35,7 @@ from .replay import SequenceReplay
 
 
 class MACTSettings(PPOSettings):
-    world_model: str
+    t_max: int
     precision: Literal["auto", "float32", "bfloat16"]
     replay_capacity: int = Field(ge=2)
     replay_recency: float = Field(ge=1)
@@ -92,8 +93,7 @@ class MACTLearner:
             settings.replay_capacity, settings.replay_recency, mac.layout, args.device
         )
         with seeded_initialisation(args.seed, "world model and critic"):
-            build_world_model = world_models.REGISTRY[settings.world_model]
-            self.world_model = build_world_model(mac.tokenizer, args).to(args.device)
+            self.world_model = mac.world_model or mac.build_world_model(args)
             critic = TeamCritic(mac.layout, settings, settings.use_ce_for_value).to(args.device)
         self.ppo = PPO(mac.agent, critic, settings)
         self.tokenizer_optimiser = Optimiser.adam(
@@ -115,6 +115,8 @@ class MACTLearner:
 
     def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
         """Store new episodes, then run one round for every `train_interval` steps they bring."""
+        if not self.replay.steps_seen:
+            self._warn_of_the_cost()
         self.replay.add(batch)
         while self.replay.steps_seen >= self.next_round_at:
             self.next_round_at += self.settings.train_interval
@@ -123,6 +125,15 @@ class MACTLearner:
                 self.next_log_at = t_env + self.settings.learner_log_interval
                 for name, value in stats.items():
                     self.logger.log_stat(name, value, t_env)
+
+    def _warn_of_the_cost(self) -> None:
+        if self.replay.device == "cpu" and isinstance(self.world_model, TokenWorldModel):
+            hours = least_hours(self.world_model, self.settings, self.autocast)
+            duration = f"{hours:,.0f} hours" if hours > 2 else f"{60 * hours:.0f} minutes"
+            self.logger.console_logger.info(
+                f"Estimated duration on this CPU: over {duration}, for the transformer's "
+                "arithmetic alone. --config=mact is sized for a CPU."
+            )
 
     @flushed_denormals()
     def _train_round(self, t_env: int) -> dict[str, float]:

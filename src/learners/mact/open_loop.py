@@ -38,8 +38,8 @@ def forecast(
     actions = F.pad(batch["actions"][..., 0], (0, 0, past, horizon))[episodes[:, None], steps]
 
     history = tokenizer.encode(obs)
-    memory, tokens = world_model.start(history[:, :-1], actions[:, :past]), history[:, -1]
-    outcomes = []
+    memory, _ = world_model.start(history[:, :-1], actions[:, :past])
+    tokens, outcomes = history[:, -1], []
     for joint_action in actions[:, past:].unbind(1):
         outcome = world_model.step(memory, tokens, joint_action, generator)
         tokens = outcome.tokens

@@ -55,7 +55,10 @@ class PPO:
         settings = self.settings
         weights = survival(rollouts.continuations)
         with torch.no_grad():
-            values = torch.stack([self.critic(frames) for frames in rollouts.frames.unbind(1)], 1)
+            steps = enumerate(rollouts.frames.unbind(1))
+            values = torch.stack(
+                [self.critic(seen, rollouts.latents_at(t)) for t, seen in steps], 1
+            )
         discounts = settings.gamma * rollouts.continuations
         returns = lambda_returns(rollouts.rewards, discounts, values, settings.td_lambda)
         advantages = whiten(returns - values[:, :-1], weights)
@@ -64,7 +67,7 @@ class PPO:
         for _ in range(settings.ppo_epochs):
             order = torch.randperm(len(weights), generator=generator, device=weights.device)
             for rows in order.chunk(settings.ppo_minibatches):
-                minibatch = Rollouts(*(field[rows] for field in rollouts))
+                minibatch = rollouts.select(rows)
                 stats |= self._update_actor(minibatch, advantages[rows], weights[rows])
                 stats |= self._update_critic(minibatch, returns[rows], weights[rows])
         return stats
@@ -73,7 +76,8 @@ class PPO:
         self, rollouts: Rollouts, advantages: Tensor, weights: Tensor
     ) -> dict[str, Tensor]:
         settings = self.settings
-        log_probs = self.actor(rollouts.frames[:, :-1], rollouts.avail_actions)
+        latents = rollouts.latents_at(slice(-1))
+        log_probs = self.actor(rollouts.frames[:, :-1], rollouts.avail_actions, latents)
         log_ratios = log_probs.gather(-1, rollouts.actions[..., None])[..., 0] - rollouts.log_probs
         surrogate = clipped_surrogate(log_ratios, advantages[..., None], settings.eps_clip)
         # An agent with one action, such as a dead one, has no choice to learn from.
@@ -89,7 +93,9 @@ class PPO:
     def _update_critic(
         self, rollouts: Rollouts, returns: Tensor, weights: Tensor
     ) -> dict[str, Tensor]:
-        losses = self.critic.loss(rollouts.frames[:, :-1].flatten(0, 1), returns.flatten())
+        frames, latents = rollouts.frames[:, :-1].flatten(0, 1), rollouts.latents_at(slice(-1))
+        latents = None if latents is None else latents.flatten(0, 1)
+        losses = self.critic.loss(frames, returns.flatten(), latents)
         loss = masked_mean(losses, weights.flatten())
         self.critic_optimiser.step(loss)
         return {"critic_loss": loss.detach()}

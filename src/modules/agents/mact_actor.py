@@ -12,10 +12,16 @@ from ..entity_encoder import EntityEncoder
 
 
 class PolicyNetworkSettings(Settings):
-    actor_input: Literal["obs"]
+    actor_input: Literal["obs", "latent"]
+    transformer_width: PositiveInt
     stacked_observations: PositiveInt
     policy_width: PositiveInt
     entity_width: PositiveInt
+
+    @property
+    def latent_width(self) -> int:
+        """Of h, and of e, as far as the policy reads them."""
+        return self.transformer_width if self.actor_input == "latent" else 0
 
     def memory_needs(self, task: TaskSize) -> MemoryNeeds:
         return {
@@ -40,9 +46,14 @@ class MACTActor(nn.Module):
     def __init__(self, layout: EntityLayout, settings: PolicyNetworkSettings) -> None:
         super().__init__()
         width, entity_width = settings.policy_width, settings.entity_width
-        self.n_stacked = settings.stacked_observations
+        self.n_stacked, self.reads_latents = (
+            settings.stacked_observations,
+            settings.latent_width > 0,
+        )
         self.register_buffer("targets", torch.tensor(layout.action_targets), persistent=False)
-        self.encoder = EntityEncoder(layout, self.n_stacked, width, entity_width)
+        self.encoder = EntityEncoder(
+            layout, self.n_stacked, width, entity_width, 2 * settings.latent_width
+        )
         # Aimed actions get a logit here too: that is how agents agree among equal targets.
         self.action_logits = nn.Linear(width, layout.n_actions)
         self.target_query = nn.Linear(width, entity_width)
@@ -50,9 +61,14 @@ class MACTActor(nn.Module):
             nn.init.zeros_(layer.weight)
             nn.init.zeros_(layer.bias)
 
-    def forward(self, frames: Tensor, avail_actions: Tensor) -> Tensor:
-        """(..., N, S, O), (..., N, A) bool -> log-probabilities (..., N, A)"""
-        summary, entities = self.encoder(frames)
+    def forward(
+        self, frames: Tensor, avail_actions: Tensor, latents: Tensor | None = None
+    ) -> Tensor:
+        """(..., N, S, O), (..., N, A) bool -> log-probabilities (..., N, A)
+
+        A latent actor also takes the last step's h and e, (..., N, 2, D).
+        """
+        summary, entities = self.encoder(frames, latents)
         summary = summary.relu()
         logits = self.action_logits(summary)
         if entities:

@@ -18,19 +18,24 @@ class TeamCritic(nn.Module):
         super().__init__()
         width = settings.policy_width
         self.encoder = EntityEncoder(
-            layout, settings.stacked_observations, width, settings.entity_width
+            layout,
+            settings.stacked_observations,
+            width,
+            settings.entity_width,
+            settings.latent_width,
         )
         self.attention = Block(width, n_heads=1, causal=False)
         self.trunk = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU())
         self.head = TwoHotHead(width) if two_hot else SymlogHead(width, robust=False)
 
-    def forward(self, frames: Tensor) -> Tensor:
-        """(B, N, S, O) -> (B,)"""
-        return self.head(self._features(frames))
+    def forward(self, frames: Tensor, latents: Tensor | None = None) -> Tensor:
+        """(B, N, S, O) -> (B,). Of a latent actor's h and e, (B, N, 2, D), it reads e."""
+        return self.head(self._features(frames, latents))
 
-    def loss(self, frames: Tensor, returns: Tensor) -> Tensor:
+    def loss(self, frames: Tensor, returns: Tensor, latents: Tensor | None = None) -> Tensor:
         """(B, N, S, O), (B,) -> (B,)"""
-        return self.head.loss(self._features(frames), returns)
+        return self.head.loss(self._features(frames, latents), returns)
 
-    def _features(self, frames: Tensor) -> Tensor:
-        return self.trunk(self.attention(self.encoder(frames)[0]).mean(1))
+    def _features(self, frames: Tensor, latents: Tensor | None) -> Tensor:
+        summaries, _ = self.encoder(frames, None if latents is None else latents[..., 1:, :])
+        return self.trunk(self.attention(summaries).mean(1))

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from types import SimpleNamespace
 
 from .interface import Tokenizer, WorldModel
-from .world_model import TransformerWorldModel
+from .step_layout import StepWorldModel
+from .token_layout import TokenWorldModel
 
 REGISTRY: dict[str, Callable[[Tokenizer, SimpleNamespace], WorldModel]] = {
-    "transformer": TransformerWorldModel,
+    "transformer": StepWorldModel,
+    "token_transformer": TokenWorldModel,
 }

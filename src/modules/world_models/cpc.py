@@ -26,7 +26,7 @@ class CPCSettings(Settings):
     action_agg: Literal["mean", "sum", "max"]
     detach_keys: bool
     cpc_width: PositiveInt
-    cpc_candidates: PositiveInt
+    cpc_candidates: PositiveInt | None
 
     def memory_needs(self, task: TaskSize) -> MemoryNeeds:
         if not self.cpc_coef:
@@ -43,15 +43,15 @@ def offset_weights(n_offsets: int, decay: float) -> list[float]:
 
 
 def info_nce(
-    queries: Tensor, keys: Tensor, valid: Tensor, candidates: int
+    queries: Tensor, keys: Tensor, valid: Tensor, candidates: int | None
 ) -> tuple[Tensor, Tensor]:
     """The loss and the accuracy of picking key q for query q, at each offset.
 
     `queries` and `keys` are (offsets, Q, Z) and `valid` is (offsets, Q). Invalid pairs are neither
     queries nor negatives. The pairs are dealt into groups of at most `candidates` and compared
-    within their group, which keeps the cost linear in Q.
+    within their group, which keeps the cost linear in Q. None compares all with all.
     """
-    n_groups = -(-valid.shape[1] // candidates)
+    n_groups = -(-valid.shape[1] // candidates) if candidates else 1
 
     def deal(pairs: Tensor) -> Tensor:
         padded = F.pad(pairs, (0, 0, 0, -pairs.shape[1] % n_groups))

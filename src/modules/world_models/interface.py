@@ -27,6 +27,7 @@ class Prediction(NamedTuple):
     avail_actions: Tensor  # (B, N, A) bool, at least one per agent
     reward: Tensor  # (B,)
     continuation: Tensor  # (B,): the probability that the episode goes on
+    latents: Tensor | None = None  # (B, N, 2, D): h and e, which only a latent actor reads
 
 
 class Losses(NamedTuple):
@@ -66,8 +67,11 @@ class WorldModel(nn.Module, ABC):
     def losses(self, segments: Segments, generator: torch.Generator) -> Losses: ...
 
     @abstractmethod
-    def start(self, tokens: Tensor, actions: Tensor) -> Any:
-        """A rollout's memory after its real context: (B, T, N, K) and (B, T, N). T may be 0."""
+    def start(self, tokens: Tensor, actions: Tensor) -> tuple[Any, Tensor | None]:
+        """A rollout's memory and latents after its real context, (B, T, N, K) and (B, T, N).
+
+        T may be 0.
+        """
 
     @abstractmethod
     def step(

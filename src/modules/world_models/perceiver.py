@@ -4,15 +4,19 @@ import torch
 from torch import Tensor, nn
 
 from ..layers import mlp
+from .transformer import Block
 
 
 class Perceiver(nn.Module):
     """One cross-attention from a learned query per agent to the slots of every agent.
 
-    A slot is one of the vectors that describe an agent's step.
+    A slot is one of the vectors that describe an agent's step. Any layers after the first are
+    self-attention among the agents' results.
     """
 
-    def __init__(self, n_agents: int, n_slots: int, width: int, n_heads: int) -> None:
+    def __init__(
+        self, n_agents: int, n_slots: int, width: int, n_heads: int, n_layers: int
+    ) -> None:
         super().__init__()
         self.queries = nn.Parameter(0.5 * torch.randn(n_agents, width))
         self.agent_embedding = nn.Parameter(0.5 * torch.randn(n_agents, 1, width))
@@ -22,6 +26,7 @@ class Perceiver(nn.Module):
         self.fold_keys = nn.Linear(width, n_heads * width, bias=False)
         self.values = nn.Linear(n_heads * width, width)
         self.feed_forward = nn.Sequential(nn.LayerNorm(width), mlp(width, width, width))
+        self.further = nn.Sequential(*(Block(width, 1, causal=False) for _ in range(n_layers - 1)))
 
     def forward(self, slots: Tensor) -> Tensor:
         """(B, T, N, slots, D) -> e, (B, T, N, D)"""
@@ -31,4 +36,5 @@ class Perceiver(nn.Module):
         attention = (inputs @ probes.T).mT.softmax(-1)
         pooled = (attention @ inputs).view(*slots.shape[:2], n_agents, -1)
         context = self.queries + self.values(pooled)
-        return context + self.feed_forward(context)
+        context = context + self.feed_forward(context)
+        return self.further(context.flatten(0, 1)).view_as(context)

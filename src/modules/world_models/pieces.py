@@ -1,7 +1,8 @@
 """How an observation is cut into the pieces that become tokens."""
 
 from dataclasses import dataclass
-from itertools import count, groupby
+from functools import cached_property
+from itertools import accumulate, count, groupby, pairwise
 from typing import NamedTuple
 
 from ...components.entity_layout import ALLY, EntityLayout
@@ -42,14 +43,25 @@ class Pieces:
                 pieces += [Piece(row[at : at + width], e, codebook) for e, row in rows.items()]
         return cls(layout, width, tuple(pieces))
 
+    @classmethod
+    def split(cls, layout: EntityLayout, n_pieces: int) -> "Pieces":
+        """Runs of columns of about one length, whatever they describe, with one codebook."""
+        bounds = [layout.obs_size * k // n_pieces for k in range(n_pieces + 1)]
+        pieces = tuple(Piece(tuple(range(*ends)), OWN, 0) for ends in pairwise(bounds))
+        return cls(layout, max(len(piece.columns) for piece in pieces), pieces)
+
     def __len__(self) -> int:
         return len(self.each)
 
     @property
     def blocks(self) -> list[slice]:
         """The run of pieces that uses each codebook."""
-        runs = [list(run) for _, run in groupby(range(len(self)), lambda k: self.each[k].codebook)]
-        return [slice(run[0], run[-1] + 1) for run in runs]
+        return _runs([piece.codebook for piece in self.each])
+
+    @cached_property
+    def stages(self) -> list[slice]:
+        """Runs of pieces that share a codebook and describe different entities."""
+        return _runs([(p.codebook, p.entity == OWN and k + 1) for k, p in enumerate(self.each)])
 
     def subjects(self) -> list[list[int]]:
         """A number below N * K for what each agent's pieces describe: (N, K).
@@ -64,3 +76,8 @@ class Pieces:
             parts = [(units[piece.entity], next(counters[piece.entity])) for piece in self.each]
             subjects.append([numbers.setdefault(part, len(numbers)) for part in parts])
         return subjects
+
+
+def _runs(labels: list[object]) -> list[slice]:
+    lengths = (len(list(run)) for _, run in groupby(labels))
+    return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]

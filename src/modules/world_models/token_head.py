@@ -1,4 +1,7 @@
-"""The small autoregressive head that turns one transformer output into the next K tokens."""
+"""From transformer outputs to the next tokens.
+
+Logits are (k, B, V). The piece axis leads because each piece is scored against its own codebook.
+"""
 
 import torch
 import torch.nn.functional as F
@@ -12,83 +15,60 @@ EVERY_PIECE = slice(None)
 
 
 class Vocabulary(nn.Module):
-    """Embeds tokens by what they stand for as well as by number, so near words start out alike."""
+    """With `use_values`, a token's embedding also follows its word, so near words start alike."""
 
     codebook_of: Tensor  # (K,)
 
-    def __init__(self, pieces: Pieces, codebook_size: int, token_width: int) -> None:
+    def __init__(self, pieces: Pieces, n_words: int, token_width: int, use_values: bool) -> None:
         super().__init__()
-        n_codebooks = len(pieces.blocks)
+        n_codebooks, self.piece_width = len(pieces.blocks), pieces.width
         codebook_of = torch.tensor([piece.codebook for piece in pieces.each])
         self.register_buffer("codebook_of", codebook_of, persistent=False)
-        self.by_number = nn.Parameter(0.1 * torch.randn(n_codebooks, codebook_size, token_width))
-        self.by_value = nn.Parameter(torch.randn(n_codebooks, pieces.width, token_width))
+        self.by_number = nn.Parameter(0.1 * torch.randn(n_codebooks, n_words, token_width))
+        shape = (n_codebooks, pieces.width, token_width)
+        self.by_value = nn.Parameter(torch.randn(shape)) if use_values else None
 
     def forward(self, tokens: Tensor, words: Tensor, block: slice = EVERY_PIECE) -> Tensor:
         """The tokens of the pieces in `block`, (..., k) -> (..., k, G)"""
-        table = self.by_number + words @ self.by_value
+        table = self.by_number if self.by_value is None else self.by_number + words @ self.by_value
         return F.embedding(tokens + self.codebook_of[block] * words.shape[1], table.flatten(0, 1))
 
 
-class TokenHead(nn.Module):
-    """Each token is drawn given the agent's own earlier tokens and those of the same entity.
+class PlainScorer(nn.Module):
+    """A free logit for every word."""
 
-    Entities do not wait for each other, so drawing takes one pass per codebook however many there
-    are. Without an entity layout every piece is the agent's own, and this is the full chain.
+    def __init__(self, vocabulary: Vocabulary, n_features: int) -> None:
+        super().__init__()
+        _, n_words, token_width = vocabulary.by_number.shape
+        self.network = mlp(n_features, token_width, n_words)
 
-    A word's logit is the sum of a free term, a bonus for staying the same, and a Gaussian term
-    around the current word plus a predicted shift. The last lets "one step east" be learnt once
-    and not once per word. Word 0 is exempt from it, since a unit can vanish from anywhere.
+    def forward(
+        self, features: list[Tensor], tokens: Tensor, words: Tensor, block: slice
+    ) -> Tensor:
+        """For the k pieces of `block`: each (B, k, F), the current tokens (B, k) -> (k, B, V)"""
+        return self.network(torch.cat(features, -1)).float().transpose(0, 1)
+
+
+class NearWordScorer(nn.Module):
+    """A logit is a free term, a bonus for staying the same, and a Gaussian term around the current
+    word plus a predicted shift.
+
+    The last lets "one step east" be learnt once and not once per word. Word 0 is exempt from it,
+    since a unit can vanish from anywhere.
     """
 
-    parents: Tensor  # (K, K): row k marks the new tokens that token k is conditioned on
-
-    def __init__(self, pieces: Pieces, vocabulary: Vocabulary, width: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, n_features: int) -> None:
         super().__init__()
-        self.vocabulary, self.blocks = vocabulary, pieces.blocks
-        token_width = vocabulary.by_number.shape[-1]
-        entity = torch.tensor([piece.entity for piece in pieces.each])
-        related = (entity == OWN) | (entity == entity[:, None])
-        self.register_buffer("parents", related.float().tril(-1), persistent=False)
-        self.output_sizes = [token_width, pieces.width, pieces.width, 1]
-        self.context = nn.Linear(width, len(pieces) * token_width)
-        self.network = mlp(3 * token_width, 2 * token_width, sum(self.output_sizes))
+        self.vocabulary, token_width = vocabulary, vocabulary.by_number.shape[-1]
+        self.output_sizes = [token_width, vocabulary.piece_width, vocabulary.piece_width, 1]
+        self.network = mlp(n_features + token_width, 2 * token_width, sum(self.output_sizes))
         self.word_keys = nn.Parameter(torch.zeros_like(vocabulary.by_number))
 
-    def loss(self, hidden: Tensor, tokens: Tensor, next_tokens: Tensor, words: Tensor) -> Tensor:
-        """Cross-entropy with the true earlier tokens given: (B, D), (B, K), (B, K) -> (B, K)."""
-        context = self.context(hidden).view(*tokens.shape, -1)
-        earlier = self.parents @ self.vocabulary(next_tokens, words)
-        logits = self._logits(context, tokens, earlier, words, EVERY_PIECE)
-        losses = F.cross_entropy(logits.flatten(0, 1), next_tokens.T.flatten(), reduction="none")
-        return losses.view(-1, len(tokens)).T
-
-    def sample(self, hidden: Tensor, tokens: Tensor, words: Tensor, luck: Tensor) -> Tensor:
-        """(B, D), (B, K) and uniform numbers (B, K) -> the next tokens, (B, K).
-
-        Words are ranked by size, word 0 first, so equal luck means a like word in any codebook.
-        """
-        rankings = F.pad(words[:, 1:].sum(-1).argsort(stable=True) + 1, (1, 0))  # (codebooks, V)
-        context = self.context(hidden).view(*tokens.shape, -1)
-        next_tokens, drawn = torch.empty_like(tokens), torch.zeros_like(context)
-        for block, ranking in zip(self.blocks, rankings, strict=True):
-            earlier = self.parents[block] @ drawn
-            logits = self._logits(context[:, block], tokens[:, block], earlier, words, block)
-            weights = logits.gather(-1, ranking.expand_as(logits)).softmax(-1)
-            ranks = quantile_index(weights, luck[:, block].T[..., None])
-            next_tokens[:, block] = ranking[ranks[..., 0].T]
-            drawn[:, block] = self.vocabulary(next_tokens[:, block], words, block)
-        return next_tokens
-
-    def _logits(
-        self, context: Tensor, tokens: Tensor, earlier: Tensor, words: Tensor, block: slice
+    def forward(
+        self, features: list[Tensor], tokens: Tensor, words: Tensor, block: slice
     ) -> Tensor:
-        """For the k pieces of `block`: (B, k, G), (B, k), (B, k, G) -> (k, B, V).
-
-        The piece axis leads because each piece is scored against its own codebook.
-        """
         codebooks = self.vocabulary.codebook_of[block]
-        inputs = torch.cat([context, self.vocabulary(tokens, words, block), earlier], -1)
+        inputs = torch.cat([features[0], self.vocabulary(tokens, words, block), *features[1:]], -1)
         free, shift, sharpness, stay = self.network(inputs).float().split(self.output_sizes, -1)
         centre = words[codebooks, tokens] + 0.25 * shift
         precision = (2 + 2 * sharpness).clamp(max=8).exp()
@@ -101,3 +81,64 @@ class TokenHead(nn.Module):
         with torch.autocast(words.device.type, enabled=False):  # the expansion cancels large terms
             logits = queries.transpose(0, 1) @ keys.mT
         return logits.scatter_add_(-1, tokens.T[..., None], 4 * stay.transpose(0, 1))
+
+
+def make_word_scorer(vocabulary: Vocabulary, n_features: int, use_values: bool) -> nn.Module:
+    return (NearWordScorer if use_values else PlainScorer)(vocabulary, n_features)
+
+
+def word_losses(logits: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy: (K, B, V), (B, K) -> (B, K)"""
+    losses = F.cross_entropy(logits.flatten(0, 1), targets.T.flatten(), reduction="none")
+    return losses.view(-1, len(targets)).T
+
+
+def word_rankings(words: Tensor) -> Tensor:
+    """By size and with word 0 first, so equal luck means a like word in any codebook: (C, V)."""
+    return F.pad(words[:, 1:].sum(-1).argsort(stable=True) + 1, (1, 0))
+
+
+def draw_words(logits: Tensor, ranking: Tensor, luck: Tensor) -> Tensor:
+    """(k, B, V), their codebook's ranking (V,), and uniform numbers (B, k) -> (B, k)"""
+    weights = logits.gather(-1, ranking.expand_as(logits)).softmax(-1)
+    return ranking[quantile_index(weights, luck.T[..., None])[..., 0].T]
+
+
+class TokenHead(nn.Module):
+    """Draws K tokens from one output, each given the agent's own earlier ones and its entity's.
+
+    Entities do not wait for each other, so drawing takes one pass per stage however many there are.
+    Without an entity layout every piece is the agent's own, and this is the full chain.
+    """
+
+    parents: Tensor  # (K, K): row k marks the new tokens that token k is conditioned on
+
+    def __init__(
+        self, pieces: Pieces, vocabulary: Vocabulary, width: int, use_values: bool
+    ) -> None:
+        super().__init__()
+        self.vocabulary, self.pieces = vocabulary, pieces
+        token_width = vocabulary.by_number.shape[-1]
+        entity = torch.tensor([piece.entity for piece in pieces.each])
+        related = (entity == OWN) | (entity == entity[:, None])
+        self.register_buffer("parents", related.float().tril(-1), persistent=False)
+        self.context = nn.Linear(width, len(pieces) * token_width)
+        self.scorer = make_word_scorer(vocabulary, 2 * token_width, use_values)
+
+    def loss(self, hidden: Tensor, tokens: Tensor, next_tokens: Tensor, words: Tensor) -> Tensor:
+        """Cross-entropy with the true earlier tokens given: (B, D), (B, K), (B, K) -> (B, K)."""
+        context = self.context(hidden).view(*tokens.shape, -1)
+        features = [context, self.parents @ self.vocabulary(next_tokens, words)]
+        return word_losses(self.scorer(features, tokens, words, EVERY_PIECE), next_tokens)
+
+    def sample(self, hidden: Tensor, tokens: Tensor, words: Tensor, luck: Tensor) -> Tensor:
+        """(B, D), (B, K) and uniform numbers (B, K) -> the next tokens, (B, K)."""
+        context, rankings = self.context(hidden).view(*tokens.shape, -1), word_rankings(words)
+        next_tokens, drawn = torch.empty_like(tokens), torch.zeros_like(context)
+        for stage in self.pieces.stages:
+            features = [context[:, stage], self.parents[stage] @ drawn]
+            logits = self.scorer(features, tokens[:, stage], words, stage)
+            ranking = rankings[self.pieces.each[stage.start].codebook]
+            next_tokens[:, stage] = draw_words(logits, ranking, luck[:, stage])
+            drawn[:, stage] = self.vocabulary(next_tokens[:, stage], words, stage)
+        return next_tokens

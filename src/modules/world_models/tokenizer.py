@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Annotated
+from typing import Annotated, cast
 
 import torch
 import torch.nn.functional as F
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationInfo, field_validator
 from torch import Tensor
 
 from ...components.entity_layout import EntityLayout
@@ -22,17 +22,27 @@ WORTH_A_CODE = 1e-4  # the squared error above which a piece may take a recycled
 
 
 class TokenizerSettings(Settings):
-    piece_width: PositiveInt
+    n_tokens: PositiveInt | None
+    piece_width: PositiveInt | None
+    code_width: PositiveInt | None
     codebook_size: Annotated[int, Field(ge=2)]
     tokenizer_width: PositiveInt
     codebook_decay: Fraction
     commitment_coef: NonNegativeFloat
 
+    @field_validator("piece_width")
+    @classmethod
+    def _one_way_to_cut(cls, width: int | None, info: ValidationInfo) -> int | None:
+        if (width is None) == (info.data.get("n_tokens") is None):
+            raise ValueError("exactly one of it and n_tokens must be null")
+        return width
+
     def memory_needs(self, task: TaskSize) -> MemoryNeeds:
+        optional = [key for key in ("n_tokens", "piece_width", "code_width") if getattr(self, key)]
         return {
+            **{("tokenizer_batch_size", key): FLOAT_BYTES for key in optional},
             ("tokenizer_batch_size", "codebook_size"): FLOAT_BYTES,
             ("tokenizer_batch_size", "tokenizer_width"): FLOAT_BYTES,
-            ("tokenizer_batch_size", "piece_width"): FLOAT_BYTES,
         }
 
 
@@ -47,13 +57,18 @@ class VQTokenizer(Tokenizer):
     columns: Tensor  # (K, W): each piece's columns, padded with the index O
     column_places: Tensor  # (O,): where each column lies among the K * W
     codebook_of: Tensor  # (K,)
-    codes: Tensor  # (codebooks, V - 1, W): the encoder-side vectors of tokens 1 to V - 1
+    codes: Tensor  # (codebooks, V - 1, code width): the encoder-side vectors of tokens 1 to V - 1
     usage: Tensor  # (codebooks, V - 1)
 
     def __init__(self, layout: EntityLayout, args: SimpleNamespace) -> None:
         super().__init__()
         self.settings = settings = TokenizerSettings.from_args(args)
-        self.pieces = pieces = Pieces.cut(layout, settings.piece_width)
+        self.pieces = pieces = (
+            Pieces.cut(layout, settings.piece_width)
+            if settings.piece_width
+            else Pieces.split(layout, cast(int, settings.n_tokens))
+        )
+        self.code_width = code_width = max(settings.code_width or 0, pieces.width)
         padding = (layout.obs_size,) * pieces.width
         columns = torch.tensor([(piece.columns + padding)[: pieces.width] for piece in pieces.each])
         self.register_buffer("columns", columns, persistent=False)
@@ -63,16 +78,16 @@ class VQTokenizer(Tokenizer):
         self.register_buffer("codebook_of", codebook_of, persistent=False)
 
         shape = (len(pieces.blocks), settings.codebook_size - 1)
-        self.register_buffer("codes", torch.zeros(*shape, pieces.width))
+        self.register_buffer("codes", torch.zeros(*shape, code_width))
         self.register_buffer("usage", torch.zeros(shape))
-        self.encoder = mlp(pieces.width, settings.tokenizer_width, pieces.width, start_at_zero=True)
-        self.decoder = mlp(pieces.width, settings.tokenizer_width, pieces.width, start_at_zero=True)
+        self.encoder = mlp(pieces.width, settings.tokenizer_width, code_width, start_at_zero=True)
+        self.decoder = mlp(code_width, settings.tokenizer_width, pieces.width, start_at_zero=True)
         self.register_buffer("words", self._decode_codes())
 
     @torch.no_grad()
     def encode(self, obs: Tensor) -> Tensor:
         pieces = self._cut(obs.reshape(-1, obs.shape[-1]))
-        tokens = (self._nearest_code(pieces + self.encoder(pieces)) + 1) * pieces.any(-1)
+        tokens = (self._nearest_code(self._to_latents(pieces)) + 1) * pieces.any(-1)
         return tokens.reshape(*obs.shape[:-1], -1)
 
     def decode(self, tokens: Tensor) -> Tensor:
@@ -82,11 +97,11 @@ class VQTokenizer(Tokenizer):
     def losses(self, obs: Tensor, generator: torch.Generator) -> Losses:
         pieces = self._cut(obs)  # (B, K, W)
         present = pieces.any(-1)
-        latents = pieces + self.encoder(pieces)
+        latents = self._to_latents(pieces)
         self._update_codebooks(latents.detach(), present, generator)
         codes = self.codes[self.codebook_of, self._nearest_code(latents.detach())]
         straight_through = latents + (codes - latents).detach()
-        decoded = straight_through + self.decoder(straight_through)
+        decoded = self._to_pieces(straight_through)
         reconstruction = ((decoded - pieces) * present[..., None]).square().mean()
         commitment = ((latents - codes) * present[..., None]).square().mean()
         total = reconstruction + self.settings.commitment_coef * commitment
@@ -97,6 +112,12 @@ class VQTokenizer(Tokenizer):
         """(B, O) -> (B, K, W)"""
         return F.pad(squash(obs), (0, 1))[:, self.columns]
 
+    def _to_latents(self, pieces: Tensor) -> Tensor:
+        return F.pad(pieces, (0, self.code_width - self.pieces.width)) + self.encoder(pieces)
+
+    def _to_pieces(self, latents: Tensor) -> Tensor:
+        return latents[..., : self.pieces.width] + self.decoder(latents)
+
     def _nearest_code(self, latents: Tensor) -> Tensor:
         """(B, K, W) -> (B, K)"""
         codes = self.codes[self.codebook_of].mT  # (K, W, V - 1)
@@ -106,7 +127,7 @@ class VQTokenizer(Tokenizer):
 
     @torch.no_grad()
     def _decode_codes(self) -> Tensor:
-        return F.pad(self.codes + self.decoder(self.codes), (0, 0, 1, 0))
+        return F.pad(self._to_pieces(self.codes), (0, 0, 1, 0))
 
     @torch.no_grad()
     def _update_codebooks(

@@ -18,15 +18,15 @@ class KeyValueCache:
 class Block(nn.Module):
     """Pre-norm self-attention, then a feed-forward layer."""
 
-    def __init__(self, width: int, n_heads: int, causal: bool) -> None:
+    def __init__(self, width: int, n_heads: int, causal: bool, ratio: int = 2) -> None:
         super().__init__()
         self.n_heads, self.causal = n_heads, causal
         self.attention_norm = nn.LayerNorm(width)
         self.query_key_value = nn.Linear(width, 3 * width)
         self.attention_output = nn.Linear(width, width)
-        self.feed_forward = nn.Sequential(nn.LayerNorm(width), mlp(width, 2 * width, width))
+        self.feed_forward = nn.Sequential(nn.LayerNorm(width), mlp(width, ratio * width, width))
 
-    def forward(self, inputs: Tensor, cached: Tensor | None = None) -> Tensor:
+    def forward(self, inputs: Tensor, cached: Tensor | None = None, dropout: float = 0) -> Tensor:
         """(sequences, positions, D) -> the same.
 
         `cached` holds the keys and values of earlier positions and ends with room for these.
@@ -41,22 +41,29 @@ class Block(nn.Module):
             cached[..., -n_new:, :] = projected[1:]
             visible = inputs.new_ones((n_new, n_all), dtype=torch.bool).tril(n_all - n_new)
             attended = F.scaled_dot_product_attention(queries, cached[0], cached[1], visible)
-        inputs = inputs + self.attention_output(attended.transpose(1, 2).flatten(2))
-        return inputs + self.feed_forward(inputs)
+        attended = self.attention_output(attended.transpose(1, 2).flatten(2))
+        inputs = inputs + F.dropout(attended, dropout)
+        return inputs + F.dropout(self.feed_forward(inputs), dropout)
 
 
 class CausalTransformer(nn.Module):
-    def __init__(self, width: int, n_layers: int, n_heads: int, n_positions: int) -> None:
+    """Dropout acts only without a cache: in training, and never in a rollout."""
+
+    def __init__(
+        self, width: int, n_layers: int, n_heads: int, n_positions: int, ratio: int, dropout: float
+    ) -> None:
         super().__init__()
-        self.n_heads = n_heads
+        self.n_heads, self.dropout = n_heads, dropout
         self.positions = nn.Parameter(0.02 * torch.randn(n_positions, width))
-        self.blocks = nn.ModuleList(Block(width, n_heads, causal=True) for _ in range(n_layers))
+        self.blocks = nn.ModuleList(Block(width, n_heads, True, ratio) for _ in range(n_layers))
         self.norm = nn.LayerNorm(width)
 
-    def empty_cache(self, n_sequences: int) -> KeyValueCache:
-        n_positions, width = self.positions.shape
+    def empty_cache(self, n_sequences: int, n_positions: int) -> KeyValueCache:
+        width, device = self.positions.shape[1], self.positions.device.type
         shape = (len(self.blocks), 2, n_sequences, self.n_heads, n_positions, width // self.n_heads)
-        return KeyValueCache(self.positions.new_empty(shape))
+        # In any other type than autocast's, the whole cache would be converted at every pass.
+        dtype = torch.bfloat16 if device != "meta" and torch.is_autocast_enabled(device) else None
+        return KeyValueCache(self.positions.new_empty(shape, dtype=dtype))
 
     def forward(self, inputs: Tensor, cache: KeyValueCache | None = None) -> Tensor:
         """(sequences, positions, D) -> the same. With a cache, the inputs follow those in it."""
@@ -64,9 +71,10 @@ class CausalTransformer(nn.Module):
         stop = start + inputs.shape[1]
         if stop > len(self.positions):
             raise ValueError(f"The transformer has only {len(self.positions)} positions.")
-        hidden = inputs + self.positions[start:stop]
+        dropout = 0 if cache else self.dropout
+        hidden = F.dropout(inputs + self.positions[start:stop], dropout)
         for layer, block in enumerate(self.blocks):
-            hidden = block(hidden, cache.entries[layer, ..., :stop, :] if cache else None)
+            hidden = block(hidden, cache.entries[layer, ..., :stop, :] if cache else None, dropout)
         if cache:
             cache.length = stop
         return self.norm(hidden)

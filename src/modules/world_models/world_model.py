@@ -1,10 +1,18 @@
-"""MACT's world model, at one transformer position per step."""
+"""MACT's world model, apart from how a step is laid out in the transformer's sequence."""
 
+from abc import abstractmethod
 from types import SimpleNamespace
 
 import torch
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationInfo, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+)
 from torch import Tensor, nn
 
 from ...utils.maths import masked_mean, squash
@@ -13,25 +21,36 @@ from ..layers import SymlogHead, TwoHotHead, mlp
 from .cpc import ActionConditionedCPC, CPCSettings
 from .interface import Losses, Prediction, Segments, Tokenizer, WorldModel
 from .perceiver import Perceiver
-from .token_head import TokenHead, Vocabulary
+from .token_head import Vocabulary
 from .transformer import CausalTransformer, KeyValueCache
 
 
 class WorldModelSettings(CPCSettings):
+    actor_input: str
     context_steps: NonNegativeInt
     horizon: PositiveInt
     token_width: PositiveInt
     transformer_heads: PositiveInt
     transformer_layers: PositiveInt
     transformer_width: PositiveInt
+    feed_forward_ratio: PositiveInt
+    dropout: float = Field(ge=0, lt=1)
     perceiver_heads: PositiveInt
+    perceiver_layers: PositiveInt
+    use_word_values: bool
     use_ce_for_reward: bool
+    symlog_reward: bool
     token_coef: NonNegativeFloat
+
+    def idle_keys(self) -> set[str]:
+        return {"symlog_reward"} if self.use_ce_for_reward and not self.symlog_reward else set()
 
     def memory_needs(self, task: TaskSize) -> MemoryNeeds:
         per_feature = task.n_agents * FLOAT_BYTES
         return super().memory_needs(task) | {
             ("transformer_layers", "transformer_width", "transformer_width"): 4 * WEIGHT_BYTES,
+            ("feed_forward_ratio", "transformer_width", "transformer_width"): 2 * WEIGHT_BYTES,
+            ("perceiver_layers", "transformer_width", "transformer_width"): WEIGHT_BYTES,
             ("perceiver_heads", "transformer_width", "transformer_width"): 2 * WEIGHT_BYTES,
             ("token_width", "token_width"): 6 * WEIGHT_BYTES,
             ("codebook_size", "token_width"): 2 * WEIGHT_BYTES,
@@ -48,10 +67,9 @@ class WorldModelSettings(CPCSettings):
         return width
 
 
-class TransformerWorldModel(WorldModel):
-    """An agent's K tokens, its action and its Perceiver context e_t make one input vector.
-
-    The transformer's output there is h_t, from which the heads predict what the step brings.
+class MACTWorldModel(WorldModel):
+    """Each agent's step is embedded as slots. The Perceiver turns all agents' slots into e_t, the
+    transformer turns one agent's slots and e into h_t, and heads predict what the step brings.
     """
 
     settings_type = WorldModelSettings
@@ -66,26 +84,22 @@ class TransformerWorldModel(WorldModel):
         object.__setattr__(self, "tokenizer", tokenizer)
         pieces, layout = tokenizer.pieces, tokenizer.pieces.layout
         width, token_width = settings.transformer_width, settings.token_width
-        self.context_steps = settings.context_steps
-        self.segment_length = max(settings.context_steps + settings.horizon, settings.K_cpc)
+        # A latent actor reads the step before, so there must be one.
+        self.context_steps = max(settings.context_steps, int(settings.actor_input == "latent"))
+        self.segment_length = max(self.context_steps + settings.horizon, settings.K_cpc)
 
         entity = torch.tensor([piece.entity for piece in pieces.each])
         targeted = torch.tensor(layout.action_targets)[..., None] == entity
         self.register_buffer("targeted", targeted.float(), persistent=False)
         self.register_buffer("subjects", torch.tensor(pieces.subjects()), persistent=False)
-        self.vocabulary = Vocabulary(pieces, tokenizer.words.shape[1], token_width)
-        self.merge_tokens = nn.Linear((len(pieces) + 1) * token_width, width)
-        self.action_embedding = nn.Embedding(layout.n_actions, width)
-        nn.init.normal_(self.action_embedding.weight, std=0.5)
-        self.step_encoder = nn.Sequential(nn.LayerNorm(width), mlp(width, width, width))
-        self.perceiver = Perceiver(layout.n_agents, 1, width, settings.perceiver_heads)
-        self.transformer = CausalTransformer(
-            width, settings.transformer_layers, settings.transformer_heads, self.segment_length
-        )
-        self.token_head = TokenHead(pieces, self.vocabulary, width)
+        n_words = tokenizer.words.shape[1]
+        self.vocabulary = Vocabulary(pieces, n_words, token_width, settings.use_word_values)
+        self.build_layout()
         self.outcome_trunk = nn.Sequential(nn.Linear(width, width), nn.ReLU())
         self.reward_head = (
-            TwoHotHead(width) if settings.use_ce_for_reward else SymlogHead(width, robust=True)
+            TwoHotHead(width)
+            if settings.use_ce_for_reward
+            else SymlogHead(width, robust=True, squashed=settings.symlog_reward)
         )
         self.discount_head = nn.Linear(width, 1)
         self.avail_head = mlp(width + layout.obs_size, token_width, layout.n_actions)
@@ -96,38 +110,61 @@ class TransformerWorldModel(WorldModel):
             ActionConditionedCPC(settings, width, layout.n_actions) if settings.cpc_coef else None
         )
 
+    @abstractmethod
+    def build_layout(self) -> None:
+        """Make the layout's own layers, and call `build_attention`."""
+
+    @abstractmethod
+    def n_positions(self, n_steps: int) -> int:
+        """How long the sequence is once `n_steps` have been taken."""
+
+    @abstractmethod
     def embed(self, tokens: Tensor, actions: Tensor) -> Tensor:
-        """(B, T, N, K), (B, T, N) -> (B, T, N, D). An action carries its target's tokens along."""
-        embedded = self.vocabulary(tokens, self.tokenizer.words)
-        agents = torch.arange(actions.shape[-1], device=actions.device)
-        target = (self.targeted[agents, actions, :, None] * embedded).sum(-2)
-        merged = self.merge_tokens(torch.cat([embedded.flatten(-2), target], -1))
-        merged = merged + self.action_embedding(actions)
-        return merged + self.step_encoder(merged)
+        """(B, T, N, K), (B, T, N) -> slots, (B, T, N, slots, D)"""
 
-    def perceive(self, steps: Tensor) -> Tensor:
-        """e from all agents' embedded steps: (B, T, N, D) -> the same."""
-        return self.perceiver(steps.unsqueeze(-2))
-
+    @abstractmethod
     def summarise(
-        self, steps: Tensor, context: Tensor, cache: KeyValueCache | None = None
+        self, slots: Tensor, context: Tensor, cache: KeyValueCache | None = None
     ) -> Tensor:
-        """h from each agent's own embedded steps and its e. All three are (B, T, N, D)."""
-        inputs = (steps + context).transpose(1, 2)
-        return self.transformer(inputs.flatten(0, 1), cache).view_as(inputs).transpose(1, 2)
+        """h from each agent's own slots and its e. Both h and e are (B, T, N, D)."""
+
+    @abstractmethod
+    def score(self, slots: Tensor, context: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """h, and the loss on each following token: `tokens` (B, T + 1, N, K) -> (B, T, N, K)."""
+
+    @abstractmethod
+    def draw(self, memory: KeyValueCache, hidden: Tensor, tokens: Tensor, luck: Tensor) -> Tensor:
+        """h (B * N, D), the current tokens and uniform numbers (B * N, K) -> the next tokens."""
+
+    def build_attention(self, n_slots: int) -> None:
+        settings, n_agents = self.settings, self.tokenizer.pieces.layout.n_agents
+        width = settings.transformer_width
+        self.perceiver = Perceiver(
+            n_agents, n_slots, width, settings.perceiver_heads, settings.perceiver_layers
+        )
+        self.transformer = CausalTransformer(
+            width,
+            settings.transformer_layers,
+            settings.transformer_heads,
+            self.n_positions(self.segment_length),
+            settings.feed_forward_ratio,
+            settings.dropout,
+        )
+
+    def target_of(self, actions: Tensor, embedded: Tensor) -> Tensor:
+        """The tokens of whom each action aims at: (B, T, N), (B, T, N, K, G) -> (B, T, N, G)."""
+        agents = torch.arange(actions.shape[-1], device=actions.device)
+        return (self.targeted[agents, actions, :, None] * embedded).sum(-2)
 
     def losses(self, segments: Segments, generator: torch.Generator) -> Losses:
         tokens = self.tokenizer.encode(segments.obs)
         now, following = tokens[:, :-1], tokens[:, 1:]
-        steps = self.embed(now, segments.actions)
-        context = self.perceive(steps)
-        hidden = self.summarise(steps, context).contiguous()
+        slots = self.embed(now, segments.actions)
+        context = self.perceiver(slots)
+        hidden, token_losses = self.score(slots, context, tokens)
         outcome = self.outcome_trunk(hidden)
 
         valid, continues = segments.valid[..., None], segments.continues[..., None]  # (B, T, 1)
-        token_losses = self.token_head.loss(
-            hidden.flatten(0, 2), now.flatten(0, 2), following.flatten(0, 2), self.tokenizer.words
-        )
         discount_losses = F.binary_cross_entropy_with_logits(
             self.discount_head(outcome).squeeze(-1).float(),
             continues.expand_as(segments.actions).float(),
@@ -142,7 +179,7 @@ class TransformerWorldModel(WorldModel):
         # only from steps that did continue. Otherwise an ending would count twice.
         went_on = (valid & continues)[..., None]
         stats = {
-            "token_loss": masked_mean(token_losses.reshape(now.shape), went_on),
+            "token_loss": masked_mean(token_losses, went_on),
             "reward_loss": masked_mean(
                 self.reward_head.loss(outcome, segments.rewards[..., None]), valid
             ),
@@ -156,7 +193,7 @@ class TransformerWorldModel(WorldModel):
             obs = segments.obs[:, :-1]
             noise = torch.rand(obs.shape, generator=generator, device=obs.device)
             augmented = self.tokenizer.encode(obs * (noise >= self.settings.cpc_dropout))
-            positives = self.perceive(self.embed(augmented, segments.actions))
+            positives = self.perceiver(self.embed(augmented, segments.actions))
             alive = valid & obs.any(-1) & (segments.avail_actions[:, :-1].sum(-1) > 1)
             stats["cpc_loss"], stats["cpc_accuracy"] = self.cpc(
                 hidden, context, positives, segments.actions, alive
@@ -165,25 +202,22 @@ class TransformerWorldModel(WorldModel):
             total = total + self.settings.cpc_coef * stats["cpc_loss"]
         return Losses(total, stats)
 
-    def start(self, tokens: Tensor, actions: Tensor) -> KeyValueCache:
+    def start(self, tokens: Tensor, actions: Tensor) -> tuple[KeyValueCache, Tensor | None]:
         n_rollouts, n_steps, n_agents = actions.shape
-        memory = self.transformer.empty_cache(n_rollouts * n_agents)
-        if n_steps:
-            steps = self.embed(tokens, actions)
-            self.summarise(steps, self.perceive(steps), memory)
-        return memory
+        n_positions = self.n_positions(n_steps + self.settings.horizon)
+        memory = self.transformer.empty_cache(n_rollouts * n_agents, n_positions)
+        return memory, torch.stack(self._read(memory, tokens, actions), -2) if n_steps else None
 
     def step(
         self, memory: KeyValueCache, tokens: Tensor, actions: Tensor, generator: torch.Generator
     ) -> Prediction:
-        steps = self.embed(tokens[:, None], actions[:, None])
-        hidden = self.summarise(steps, self.perceive(steps), memory)[:, 0]  # (B, N, D)
+        hidden, context = self._read(memory, tokens[:, None], actions[:, None])
         # Agents that describe the same unit share a random number, and so imagine the same fate
         # for it. Each agent's own distribution is unchanged.
         luck = torch.rand(tokens.shape, generator=generator, device=tokens.device)
         luck = luck.flatten(1)[:, self.subjects]
-        next_tokens = self.token_head.sample(
-            hidden.flatten(0, 1), tokens.flatten(0, 1), self.tokenizer.words, luck.flatten(0, 1)
+        next_tokens = self.draw(
+            memory, hidden.flatten(0, 1), tokens.flatten(0, 1), luck.flatten(0, 1)
         ).view_as(tokens)
         avail_logits = self._avail_logits(hidden, next_tokens)
         outcome = self.outcome_trunk(hidden)
@@ -192,7 +226,16 @@ class TransformerWorldModel(WorldModel):
             avail_actions=avail_logits >= avail_logits.amax(-1, keepdim=True).clamp(max=0),
             reward=self.reward_head(outcome).mean(-1),
             continuation=self.discount_head(outcome).float().sigmoid().mean((1, 2)),
+            latents=torch.stack([hidden, context], -2),
         )
+
+    def _read(
+        self, memory: KeyValueCache, tokens: Tensor, actions: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Add steps to `memory`, and return the last one's h and e, each (B, N, D)."""
+        slots = self.embed(tokens, actions)
+        context = self.perceiver(slots)
+        return self.summarise(slots, context, memory)[:, -1], context[:, -1]
 
     def _avail_logits(self, hidden: Tensor, next_tokens: Tensor) -> Tensor:
         """(..., D), (..., K) -> (..., A). It reads the drawn tokens, so masks agree with them."""

@@ -60,6 +60,9 @@ def test_it_trains_on_every_map(map_name):
         "stacked_observations=5",
         "stacked_observations=1",
         "horizon=1",
+        "perceiver_layers=2",
+        "use_entity_layout=False",
+        "world_model=token_transformer",
         "context_steps=0",
         "env_args.obs_last_action=True",
         "env_args.obs_timestep_number=True",
@@ -153,7 +156,7 @@ def test_tokenizer_and_world_model_can_be_swapped(monkeypatch):
     class MyTokenizer(tokenizer.VQTokenizer):
         pass
 
-    class MyModel(world_models.TransformerWorldModel):
+    class MyModel(world_models.StepWorldModel):
         def step(self, *arguments):
             return super().step(*arguments)._replace(reward=torch.full((4,), 1000.0))
 
@@ -172,9 +175,36 @@ def test_the_learner_itself_refuses_sizes_that_would_drop_or_double_episodes(key
         MACTLearner(None, {}, Logger(logging.getLogger()), args)
 
 
-def test_updates_stay_on_their_device_and_never_wait_for_it(monkeypatch):
+@pytest.mark.parametrize("layout", world_models.REGISTRY)
+def test_a_latent_actor_acts_on_what_it_would_imagine_and_hears_the_others(layout):
+    training = train_one_round("actor_input=latent", f"world_model={layout}")
+    learner, mac, batch, t = training.learner, training.mac, training.runner.batch, 6
+    randomise(mac.agent)
+    randomise(learner.ppo.critic)
+    seen = [batch[name][:, t - 2 : t + 1] for name in ("obs", "avail_actions")]
+    past = Segments(seen[0], seen[1].bool(), batch["actions"][:, t - 2 : t, :, 0], *[None] * 3)
+    rollouts = imagine_from(learner, past, horizon=2)
+    acted = mac.forward(batch, t)
+    assert_close(
+        acted.log().gather(-1, rollouts.actions[:, 0, :, None])[..., 0], rollouts.log_probs[:, 0]
+    )
+
+    frames, latents = rollouts.frames[:, 0], rollouts.latents[:, 0]
+    value, noise = learner.ppo.critic(frames, latents), torch.randn_like(latents)
+    only_h, only_e = (noise * torch.eye(2)[part, :, None] for part in range(2))
+    assert learner.ppo.critic(frames, latents + only_h) == value
+    assert learner.ppo.critic(frames, latents + only_e) != value
+
+    batch["obs"][:, t, 1:] += 0.5  # the present is still the agent's own
+    assert torch.equal(mac.forward(batch, t)[:, 0], acted[:, 0])
+    batch["obs"][:, t - 1, 1:] += 0.5
+    assert not torch.equal(mac.forward(batch, t)[:, 0], acted[:, 0])
+
+
+@pytest.mark.parametrize("layout", world_models.REGISTRY)
+def test_updates_stay_on_their_device_and_never_wait_for_it(monkeypatch, layout):
     """Meta tensors have no values, so reading one, or mixing one with a CPU tensor, raises."""
-    learner = train_one_round().learner
+    learner = train_one_round(f"world_model={layout}").learner
     for network in (learner.world_model, learner.ppo.critic):
         network.to("meta")
     for network in learner.mac.networks().values():

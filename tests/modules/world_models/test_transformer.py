@@ -8,8 +8,8 @@ from mact.modules.world_models.transformer import CausalTransformer
 
 @pytest.mark.parametrize("chunks", [[1] * 6, [3, 1, 2]])
 def test_the_cache_gives_the_same_outputs_however_positions_are_fed(chunks):
-    transformer, inputs = CausalTransformer(8, 2, 2, n_positions=6), torch.randn(3, 6, 8)
-    cache = transformer.empty_cache(3)
+    transformer, inputs = CausalTransformer(8, 2, 2, 6, ratio=2, dropout=0), torch.randn(3, 6, 8)
+    cache = transformer.empty_cache(3, 6)
     with torch.no_grad():
         cached = torch.cat([transformer(chunk, cache) for chunk in inputs.split(chunks, 1)], 1)
         assert_close(cached, transformer(inputs))
@@ -18,14 +18,14 @@ def test_the_cache_gives_the_same_outputs_however_positions_are_fed(chunks):
 
 
 def test_the_perceiver_tells_agents_and_slots_apart():
-    perceiver, slots = Perceiver(2, 3, width=4, n_heads=2), torch.randn(1, 1, 2, 3, 4)
+    perceiver, slots = Perceiver(2, 3, width=4, n_heads=2, n_layers=1), torch.randn(1, 1, 2, 3, 4)
     context = perceiver(slots)
     assert not torch.allclose(context, perceiver(slots.flip(2)), atol=1e-4)
     assert not torch.allclose(context, perceiver(slots.flip(3)), atol=1e-4)
 
 
 def test_folded_keys_are_ordinary_cross_attention():
-    perceiver, slots = Perceiver(2, 3, width=4, n_heads=2), torch.randn(1, 1, 2, 3, 4)
+    perceiver, slots = Perceiver(2, 3, width=4, n_heads=2, n_layers=1), torch.randn(1, 1, 2, 3, 4)
     inputs = (slots[0, 0] + perceiver.agent_embedding + perceiver.slot_embedding).flatten(0, 1)
     heads = [
         (perceiver.queries @ (inputs @ key_projection).T / 2).softmax(-1) @ inputs

@@ -1,20 +1,36 @@
+from functools import partial
+from itertools import product
+
 import pytest
 import torch
 from support import SMALL_LAYOUT, generator, make_args, randomise
 from torch.testing import assert_close
 
+from mact.modules.world_models import REGISTRY
 from mact.modules.world_models.interface import Segments
 from mact.modules.world_models.tokenizer import VQTokenizer
-from mact.modules.world_models.world_model import TransformerWorldModel
 
 B, T, N = 2, 4, 3
 
 
-def make_model(*updates):
+PAPERS_PARTS = "n_tokens=8 piece_width=null code_width=6 use_word_values=False token_width=16"
+
+
+def build(*updates):
+    """Its observations have 8 pieces."""
+    torch.manual_seed(0)
     args = make_args("piece_width=2", *updates)
     tokenizer = VQTokenizer(SMALL_LAYOUT, args)
     tokenizer.losses(torch.rand(200, 13), generator())
-    return randomise(TransformerWorldModel(tokenizer, args))
+    return randomise(REGISTRY[args.world_model](tokenizer, args))
+
+
+@pytest.fixture(params=product(REGISTRY, ["ours", "papers"]), ids="-".join)
+def make_model(request):
+    layout, parts = request.param
+    return partial(
+        build, f"world_model={layout}", *(PAPERS_PARTS.split() if parts == "papers" else ())
+    )
 
 
 def make_segments():
@@ -35,10 +51,10 @@ def random_steps():
 
 def hidden_states(model, tokens, actions, context=None):
     steps = model.embed(tokens, actions)
-    return model.summarise(steps, model.perceive(steps) if context is None else context)
+    return model.summarise(steps, model.perceiver(steps) if context is None else context)
 
 
-def test_the_future_never_changes_the_past():
+def test_the_future_never_changes_the_past(make_model):
     model, (tokens, actions) = make_model(), random_steps()
     before = hidden_states(model, tokens, actions)
     tokens[:, 2:], actions[:, 2:] = (part[:, 2:] for part in random_steps())
@@ -47,34 +63,96 @@ def test_the_future_never_changes_the_past():
     assert not torch.allclose(after[:, 2], before[:, 2])
 
 
-def test_agents_meet_only_in_the_perceiver():
+def test_agents_meet_only_in_the_perceiver(make_model):
     model, (tokens, actions) = make_model(), random_steps()
-    context = model.perceive(model.embed(tokens, actions))
+    context = model.perceiver(model.embed(tokens, actions))
     before = hidden_states(model, tokens, actions)[:, :, 0]
     tokens[:, :, 1:], actions[:, :, 1:] = (part[:, :, 1:] for part in random_steps())
     assert torch.equal(hidden_states(model, tokens, actions, context)[:, :, 0], before)
     assert not torch.allclose(hidden_states(model, tokens, actions)[:, :, 0], before, atol=1e-4)
 
 
+def token_losses(model, tokens, actions):
+    slots = model.embed(tokens[:, :-1], actions)
+    return model.score(slots, model.perceiver(slots), tokens)
+
+
 @torch.no_grad()
 @pytest.mark.parametrize("n_real", [0, 2])
-def test_a_cached_rollout_is_the_one_that_recomputing_everything_gives(n_real):
-    model, (tokens, actions) = make_model(), random_steps()
-    memory, history = model.start(tokens[:, :n_real], actions[:, :n_real]), tokens[:, : n_real + 1]
-    for t in range(n_real, T):
-        prediction = model.step(memory, history[:, -1], actions[:, t], generator(t))
-        hidden = hidden_states(model, history, actions[:, : t + 1])[:, -1]
-        luck = torch.rand(B, N * 8, generator=generator(t))[:, model.subjects].flatten(0, 1)
-        expected = model.token_head.sample(
-            hidden.flatten(0, 1), history[:, -1].flatten(0, 1), model.tokenizer.words, luck
-        )
-        assert torch.equal(prediction.tokens.flatten(0, 1), expected)
-        assert_close(prediction.reward, model.reward_head(model.outcome_trunk(hidden)).mean(-1))
-        history = torch.cat([history, prediction.tokens[:, None]], 1)
+def test_a_cached_rollout_has_the_states_and_likelihoods_of_training(make_model, n_real):
+    model, (tokens, actions) = make_model("transformer_layers=2"), random_steps()
+    memory, _ = model.start(tokens[:, :n_real], actions[:, :n_real])
+    history, logits, latents = list(tokens[:, : n_real + 1].unbind(1)), [], []
+    scorer = getattr(model, "token_head", model).scorer
+    with scorer.register_forward_hook(lambda *call: logits.append(call[-1])):
+        for t in range(n_real, T):
+            prediction = model.step(memory, history[-1], actions[:, t], generator(t))
+            history.append(prediction.tokens)
+            latents.append(prediction.latents)
+
+    history = torch.stack(history, 1)
+    hidden, losses = token_losses(model, history, actions)
+    assert_close(torch.stack(latents, 1)[..., 0, :], hidden[:, n_real:], atol=1e-4, rtol=0)
+    log_probs = torch.cat(logits).log_softmax(-1).view(-1, 8, B, N, 16).permute(2, 0, 3, 1, 4)
+    drawn_with = log_probs.gather(-1, history[:, n_real + 1 :, ..., None])[..., 0]
+    assert_close(-drawn_with, losses[:, n_real:], atol=1e-3, rtol=0)
+    assert_close(prediction.reward, model.reward_head(model.outcome_trunk(hidden[:, -1])).mean(-1))
+
+
+def test_at_the_token_level_a_step_has_k_plus_2_positions_and_each_token_follows_the_last():
+    model, (tokens, actions) = build("world_model=token_transformer"), random_steps()
+    memory, _ = model.start(tokens[:, :2], actions[:, :2])
+    assert memory.length == 2 * (8 + 2)
+    _, before = token_losses(model, tokens, actions[:, :-1])
+    tokens[0, -1, 1, 3] = (tokens[0, -1, 1, 3] + 1) % 16
+    moved = (token_losses(model, tokens, actions[:, :-1])[1] != before).nonzero()
+    assert moved.tolist() == [[0, T - 2, 1, k] for k in range(3, 8)]
+
+
+@pytest.mark.parametrize("layout", REGISTRY)
+@pytest.mark.parametrize(
+    ("before", "after", "changed"),
+    [
+        ("K_cpc=3", "K_cpc=1", "cpc_loss"),
+        ("lambda_cpc=0.75", "lambda_cpc=0.1", "cpc_loss"),
+        ("cpc_dropout=0", "cpc_dropout=0.5", "cpc_loss"),
+        ("cpc_mode=per_agent", "cpc_mode=team", "cpc_loss"),
+        ("cpc_mode=team", "cpc_mode=team action_agg=sum", "cpc_loss"),
+        ("cpc_mode=team", "cpc_mode=team action_agg=max", "cpc_loss"),
+        ("cpc_candidates=4", "cpc_candidates=null", "cpc_loss"),
+        ("use_ce_for_reward=True", "use_ce_for_reward=False", "reward_loss"),
+        ("use_ce_for_reward=False", "use_ce_for_reward=False symlog_reward=False", "reward_loss"),
+    ],
+)
+def test_a_switch_changes_its_own_loss_and_no_other(layout, before, after, changed):
+    models = [build(f"world_model={layout}", *text.split()) for text in (before, after)]
+    first, second = (model.state_dict() for model in models)
+    shared = {k: v for k, v in first.items() if k in second and v.shape == second[k].shape}
+    models[1].load_state_dict(shared, strict=False)
+    segments = make_segments()
+    first, second = (model.losses(segments, generator()).stats for model in models)
+    assert [key for key in first if "loss" in key and first[key] != second[key]] == [changed]
+
+
+@pytest.mark.parametrize("detached", [True, False])
+def test_detached_keys_send_no_gradient_through_the_positives(make_model, detached):
+    model, passes = make_model(f"detach_keys={detached}"), []
+    model.perceiver.register_forward_hook(lambda *call: passes.append(call[-1]))
+    loss = model.losses(make_segments(), generator()).total
+    to_context, to_positives = torch.autograd.grad(loss, passes, allow_unused=True)
+    assert to_context.any()
+    assert (to_positives is None) == detached
+
+
+def test_dropout_acts_in_training_and_not_in_rollouts(make_model):
+    model, segments, steps = make_model("dropout=0.5"), make_segments(), random_steps()
+    assert model.losses(segments, generator()).total != model.losses(segments, generator()).total
+    context = [part[:, :2] for part in steps]
+    assert torch.equal(model.start(*context)[1], model.start(*context)[1])
 
 
 def test_a_token_depends_on_earlier_tokens_of_the_agent_and_of_its_own_entity():
-    model, hidden = make_model(), torch.randn(1, 16)
+    model, hidden = build(), torch.randn(1, 16)
     tokens, following = torch.randint(1, 15, (2, 1, 8))
 
     def losses_moved_by(piece):
@@ -93,7 +171,7 @@ def test_a_token_depends_on_earlier_tokens_of_the_agent_and_of_its_own_entity():
 
 @torch.no_grad()
 def test_tokens_are_drawn_from_the_distribution_that_is_trained():
-    model = make_model("codebook_size=3")
+    model = build("codebook_size=3")
     head, words, count = model.token_head, 0.1 * model.tokenizer.words, 20_000
     hidden, tokens = torch.randn(1, 16).expand(count, -1), torch.ones(count, 8, dtype=torch.long)
     drawn, times = head.sample(hidden, tokens, words, torch.rand(count, 8)).unique(
@@ -107,7 +185,7 @@ def test_tokens_are_drawn_from_the_distribution_that_is_trained():
 
 
 @pytest.mark.parametrize("two_hot", [True, False])
-def test_padding_never_changes_a_loss(two_hot):
+def test_padding_never_changes_a_loss(make_model, two_hot):
     model, segments = make_model(f"use_ce_for_reward={two_hot}"), make_segments()
     before = model.losses(segments, generator())
     other = make_segments()
@@ -122,7 +200,7 @@ def test_padding_never_changes_a_loss(two_hot):
     assert model.losses(segments, generator()).total != before.total
 
 
-def test_the_total_is_the_weighted_sum_and_trains_every_weight_but_the_tokenizer():
+def test_the_total_is_the_weighted_sum_and_trains_every_weight_but_the_tokenizer(make_model):
     model = make_model("token_coef=2", "cpc_coef=3")
     total, stats = model.losses(make_segments(), generator())
     plain = stats["reward_loss"] + stats["discount_loss"] + stats["avail_loss"]
@@ -133,34 +211,34 @@ def test_the_total_is_the_weighted_sum_and_trains_every_weight_but_the_tokenizer
     assert all(parameter.grad is None for parameter in model.tokenizer.parameters())
 
 
-def test_cpc_can_be_turned_off():
+def test_cpc_can_be_turned_off(make_model):
     model = make_model("cpc_coef=0")
     assert "cpc_loss" not in model.losses(make_segments(), generator()).stats
     assert not any("cpc" in name for name in model.state_dict())
 
 
 @pytest.mark.parametrize(("dropout", "share"), [(0, 0), (1, 1)])
-def test_the_share_of_tokens_that_augmentation_changes_is_reported(dropout, share):
+def test_the_share_of_tokens_that_augmentation_changes_is_reported(make_model, dropout, share):
     stats = make_model(f"cpc_dropout={dropout}").losses(make_segments(), generator()).stats
     assert stats["cpc_tokens_changed"] == share
 
 
-def test_segments_cover_the_longer_of_a_rollout_and_the_cpc_window():
+def test_segments_cover_the_longer_of_a_rollout_and_the_cpc_window(make_model):
     assert make_model("horizon=3", "K_cpc=7").segment_length == 7
     assert make_model("horizon=9", "context_steps=2", "K_cpc=7").segment_length == 11
 
 
 @torch.no_grad()
-def test_one_action_stays_available_when_the_head_denies_them_all():
+def test_one_action_stays_available_when_the_head_denies_them_all(make_model):
     model, (tokens, actions) = make_model(), random_steps()
     model.avail_head[-1].bias.fill_(-1000)
     prediction = model.step(
-        model.start(tokens[:, :1], actions[:, :1]), tokens[:, 1], actions[:, 1], generator()
+        model.start(tokens[:, :1], actions[:, :1])[0], tokens[:, 1], actions[:, 1], generator()
     )
     assert (prediction.avail_actions.sum(-1) == 1).all()
 
 
-def test_bfloat16_agrees_with_float32():
+def test_bfloat16_agrees_with_float32(make_model):
     model, segments = make_model(), make_segments()
     exact = model.losses(segments, generator()).total
     with torch.autocast("cpu", torch.bfloat16):

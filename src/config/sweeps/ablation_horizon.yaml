@@ -1,0 +1,10 @@
+# The MACT paper's Figure 3a, and two controls. For a CPU, add: with config=mact
+algorithms:
+  - {config: mact_paper, K_cpc: [4, 8, 12]}
+  - {config: mact_paper, cpc_coef: 0}
+  - {config: mact_paper, K_cpc: 1}
+environments:
+  - {config: sc2, env_args.map_name: 3m}
+overrides:
+  local_results_path: results/ablation_horizon
+seeds: [1, 2, 3, 4]

@@ -1,0 +1,73 @@
+"""The world model as in the paper's section 3: K + 2 transformer positions per step."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .token_head import EVERY_PIECE, draw_words, make_word_scorer, word_losses, word_rankings
+from .transformer import KeyValueCache
+from .world_model import MACTWorldModel
+
+
+class TokenWorldModel(MACTWorldModel):
+    """A step is [x_1 .. x_K, action, e]. The output at e is h_t, which predicts the next x_1.
+
+    The output at each x_k predicts x_(k+1), so drawing a step takes K passes.
+    """
+
+    def build_layout(self) -> None:
+        settings, pieces = self.settings, self.tokenizer.pieces
+        width, token_width = settings.transformer_width, settings.token_width
+        self.n_tokens, self.step_size = len(pieces), len(pieces) + 2
+        self.widen = nn.Linear(token_width, width) if token_width != width else nn.Identity()
+        self.action_embedding = nn.Embedding(pieces.layout.n_actions, width)
+        nn.init.normal_(self.action_embedding.weight, std=0.5)
+        self.widen_target = nn.Linear(token_width, width) if pieces.layout.n_entities else None
+        self.build_attention(n_slots=self.n_tokens + 1)
+        self.scorer = make_word_scorer(self.vocabulary, width, settings.use_word_values)
+
+    def n_positions(self, n_steps: int) -> int:
+        return n_steps * self.step_size + self.n_tokens - 1
+
+    def embed(self, tokens: Tensor, actions: Tensor) -> Tensor:
+        embedded = self.vocabulary(tokens, self.tokenizer.words)
+        action = self.action_embedding(actions)
+        if self.widen_target:
+            action = action + self.widen_target(self.target_of(actions, embedded))
+        return torch.cat([self.widen(embedded), action.unsqueeze(-2)], -2)
+
+    def summarise(
+        self, slots: Tensor, context: Tensor, cache: KeyValueCache | None = None
+    ) -> Tensor:
+        already_read = cache.length % self.step_size if cache else 0  # while they were drawn
+        outputs = self.transformer(self._sequence(slots, context)[:, already_read:], cache)
+        hidden = outputs[:, self.step_size - 1 - already_read :: self.step_size]
+        return hidden.unflatten(0, (len(slots), -1)).transpose(1, 2)
+
+    def score(self, slots: Tensor, context: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        words, now, following = self.tokenizer.words, tokens[:, :-1], tokens[:, 1:]
+        last = self.widen(self.vocabulary(tokens[:, -1], words))[..., :-1, :].flatten(0, 1)
+        outputs = self.transformer(torch.cat([self._sequence(slots, context), last], 1))
+        # From each e on, K outputs predict the next step's tokens and two predict nothing.
+        outputs = F.pad(outputs[:, self.step_size - 1 :], (0, 0, 0, 2))
+        outputs = outputs.unflatten(1, (-1, self.step_size))[:, :, : self.n_tokens]
+        outputs = outputs.unflatten(0, (len(slots), -1)).transpose(1, 2)  # (B, T, N, K, D)
+        logits = self.scorer([outputs.flatten(0, 2)], now.flatten(0, 2), words, EVERY_PIECE)
+        return outputs[..., 0, :], word_losses(logits, following.flatten(0, 2)).reshape(now.shape)
+
+    def draw(self, memory: KeyValueCache, hidden: Tensor, tokens: Tensor, luck: Tensor) -> Tensor:
+        words, outputs, drawn = self.tokenizer.words, hidden[:, None], []
+        rankings = word_rankings(words)[self.vocabulary.codebook_of]
+        for k in range(self.n_tokens):
+            piece = slice(k, k + 1)
+            logits = self.scorer([outputs], tokens[:, piece], words, piece)
+            drawn.append(draw_words(logits, rankings[k], luck[:, piece]))
+            if k < self.n_tokens - 1:  # the last is read with the action and e that follow it
+                embedded = self.widen(self.vocabulary(drawn[-1], words, piece))
+                outputs = self.transformer(embedded, memory)
+        return torch.cat(drawn, 1)
+
+    def _sequence(self, slots: Tensor, context: Tensor) -> Tensor:
+        """(B, T, N, K + 1, D), (B, T, N, D) -> (B * N, T * (K + 2), D)"""
+        steps = torch.cat([slots, context.unsqueeze(-2)], -2)
+        return steps.transpose(1, 2).flatten(2, 3).flatten(0, 1)
