@@ -42,12 +42,14 @@ def print_final_scores(study: Study) -> None:
     for task, methods in study.items():
         style = ".2f" if task.startswith("Foraging") else ".0%"
         for method, curves in methods.items():
-            finals = [curve["values"][-1] for curve in curves]
+            n_tests = min(len(curve["values"]) for curve in curves)  # a seed may have run longer
+            scores = np.array([curve["values"][:n_tests] for curve in curves])
+            finals = scores[:, -1].tolist()
             cells = [
-                f"{round(curves[0]['steps'][-1], -3):,}",
+                f"{round(curves[0]['steps'][n_tests - 1], -3):,}",
                 ", ".join(format(final, style) for final in finals),
                 format(median(finals), style),
-                format(np.mean([np.mean(curve["values"]) for curve in curves]), style),
+                format(scores.mean(), style),
             ]
             print(f"| {task} | `{method}` | {' | '.join(cells)} |")
 
@@ -68,9 +70,10 @@ def draw(study: Study) -> tuple[Any, dict[str, Any]]:
         1, len(study), figsize=(10, 3.3), layout="constrained", squeeze=False
     )
     panels = dict(zip(study, row[0], strict=True))
+    methods = list(dict.fromkeys(method for task in study.values() for method in task))
     for task, axes in panels.items():
-        for index, (method, curves) in enumerate(study[task].items()):
-            draw_seeds(axes, curves, f"{method}, n = {len(curves)}", f"C{index}")
+        for method, curves in study[task].items():
+            draw_seeds(axes, curves, f"{method}, n = {len(curves)}", f"C{methods.index(method)}")
         if task.startswith("Foraging"):
             axes.set(title=task, ylabel="Test return")
         else:
@@ -108,6 +111,6 @@ if __name__ == "__main__":
         figure, panels = draw(read(name))
         if name == "calibration":
             compare_with_the_game(read(name), panels, Path(sys.argv[1]))
-        handles, labels = figure.axes[0].get_legend_handles_labels()
+        handles, labels = figure.axes[-1].get_legend_handles_labels()
         figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
         figure.savefig(FOLDER / f"{name}.png", dpi=130)

@@ -129,10 +129,9 @@ class MACTLearner:
     def _warn_of_the_cost(self) -> None:
         if self.replay.device == "cpu" and isinstance(self.world_model, TokenWorldModel):
             hours = least_hours(self.world_model, self.settings, self.autocast)
-            duration = f"{hours:,.0f} hours" if hours > 2 else f"{60 * hours:.0f} minutes"
             self.logger.console_logger.info(
-                f"Estimated duration on this CPU: over {duration}, for the transformer's "
-                "arithmetic alone. --config=mact is sized for a CPU."
+                f"Estimated duration on this CPU: more than {hours:,.1f} hours, which the "
+                "transformer's arithmetic alone will take."
             )
 
     @flushed_denormals()
