@@ -5,6 +5,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from pydantic import NonNegativeInt
 from torch import Tensor
@@ -30,8 +31,8 @@ class ActionSelector(ABC):
     ) -> Tensor:
         """(B, N, A), (B, N, A) -> (B, N)"""
 
-    def draw(self, weights: Tensor, test_mode: bool) -> Tensor:
-        return sample_index(weights, self.generators["test" if test_mode else "training"])[..., 0]
+    def generator(self, test_mode: bool) -> torch.Generator:
+        return self.generators["test" if test_mode else "training"]
 
     def state_dict(self) -> dict[str, Any]:
         return collect_states(self.generators)
@@ -63,7 +64,7 @@ class SoftPoliciesSelector(ActionSelector):
     def select_action(
         self, agent_inputs: Tensor, avail_actions: Tensor, t_env: int, test_mode: bool = False
     ) -> Tensor:
-        return self.draw(agent_inputs * avail_actions, test_mode)
+        return sample_index(agent_inputs * avail_actions, self.generator(test_mode))[..., 0]
 
 
 class MultinomialActionSelector(SoftPoliciesSelector):
@@ -79,7 +80,7 @@ class MultinomialActionSelector(SoftPoliciesSelector):
         self, agent_inputs: Tensor, avail_actions: Tensor, t_env: int, test_mode: bool = False
     ) -> Tensor:
         if test_mode and self.test_greedy:
-            return _best(agent_inputs, avail_actions)
+            return agent_inputs.masked_fill(avail_actions.logical_not(), -torch.inf).argmax(-1)
         return super().select_action(agent_inputs, avail_actions, t_env, test_mode)
 
 
@@ -100,14 +101,14 @@ class EpsilonGreedyActionSelector(ActionSelector):
         self, agent_inputs: Tensor, avail_actions: Tensor, t_env: int, test_mode: bool = False
     ) -> Tensor:
         self.epsilon = self.evaluation_epsilon if test_mode else self.schedule.eval(t_env)
-        uniform = avail_actions / avail_actions.sum(-1, keepdim=True)
-        best = _best(agent_inputs, avail_actions).unsqueeze(-1)
-        greedy = torch.zeros_like(uniform).scatter_(-1, best, 1)
-        return self.draw(greedy.lerp_(uniform, self.epsilon), test_mode)
-
-
-def _best(scores: Tensor, avail_actions: Tensor) -> Tensor:
-    return scores.masked_fill(avail_actions.logical_not(), -torch.inf).argmax(-1)
+        generator, (*agents, n_actions) = self.generator(test_mode), agent_inputs.shape
+        luck = torch.rand((*agents, 1 + n_actions), generator=generator, device=generator.device)
+        # The runner needs the actions on the CPU anyway, and NumPy is quicker with so few numbers.
+        noise, values, available = (
+            x.numpy(force=True) for x in (luck, agent_inputs, avail_actions)
+        )
+        scores = np.where(noise[..., :1] < self.epsilon, noise[..., 1:], values)
+        return torch.as_tensor(np.where(available, scores, -np.inf).argmax(-1), device=luck.device)
 
 
 REGISTRY: dict[str, Callable[[SimpleNamespace], Any]] = {

@@ -70,7 +70,8 @@ class EpisodeBatch:
         """Write `data` to episodes `bs` at times `ts`. Axes of length one may be left out."""
         episodes, times = _keep_axis(bs), _time_slice(ts)
         if mark_filled and any(key in self.data.transition_data for key in data):
-            self["filled"][episodes, times] = 1
+            filled = self["filled"]
+            (filled.numpy() if filled.is_cpu else filled)[episodes, times] = 1
         for key, value in data.items():
             index = (episodes, times) if key in self.data.transition_data else (episodes,)
             store = self[key]
@@ -84,7 +85,7 @@ class EpisodeBatch:
                 raise ValueError(f"{key!r} has shape {tuple(value.shape)}, not {tuple(shape)}.")
             store[index] = value.reshape(shape)
             if key in self.preprocess:
-                value, (derived, transforms) = self[key][index], self.preprocess[key]
+                value, (derived, transforms) = torch.as_tensor(store[index]), self.preprocess[key]
                 for transform in transforms:
                     value = transform.transform(value)
                 self[derived][index] = value

@@ -3,7 +3,6 @@
 from typing import Protocol
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 
@@ -21,7 +20,8 @@ class OneHot:
 
     def transform(self, tensor: Tensor) -> Tensor:
         """(..., 1) -> (..., out_dim)"""
-        return F.one_hot(tensor[..., 0].long(), self.out_dim).float()
+        zeros = tensor.new_zeros((*tensor.shape[:-1], self.out_dim), dtype=torch.float32)
+        return zeros.scatter_(-1, tensor.long(), 1)
 
     def infer_output_info(
         self, vshape_in: tuple[int, ...], dtype_in: torch.dtype

@@ -93,10 +93,11 @@ class EpisodeRunner:
             # An episode that has just ended still gets an action, which is never carried out.
             rows = self._rows(acting)
             actions = self.mac.select_actions(self.batch, t, self.t_env, rows, test_mode)
+            actions = actions.numpy(force=True)
             self.batch.update({"actions": actions}, rows, t, mark_filled=False)
             orders = {
                 episode: (joint_action, render)
-                for episode, joint_action in zip(acting, actions.cpu().numpy(), strict=True)
+                for episode, joint_action in zip(acting, actions, strict=True)
                 if episode not in last_infos
             }
             if not orders:
