@@ -21,7 +21,7 @@ from .tables import METRIC_NAMES
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", ":", "-.")
 MOST_LINES = len(COLOURS) * len(DASHES)
-MOST_POINTS = 500
+MOST_POINTS = 250
 STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,

@@ -7,7 +7,7 @@ import pytest
 from stored_runs import WINS, after, store_run
 from support import EPYMARL_SAMPLES
 
-from mact.analysis import report
+from mact.analysis import figure_files
 from mact.analysis.curves import summarise
 from mact.analysis.runs import load_runs
 from mact.cli import main
@@ -26,7 +26,7 @@ def compare(runs, tmp_path, monkeypatch):
 
     def run(*options, draw=False):
         if not draw:
-            monkeypatch.setattr(report, "draw_curves", lambda *_: {"png": b""})
+            monkeypatch.setattr(figure_files, "draw_curves", lambda *_: {"png": b""})
         assert main(["compare", str(runs), *map(str, options), "--out", str(tmp_path / "out")]) == 0
         with (tmp_path / "out" / "summary.csv").open(encoding="utf-8") as file:
             return list(csv.DictReader(file))
@@ -186,7 +186,8 @@ def test_epymarls_runs_are_told_from_ours(runs, compare):
     assert {(row["metric"], row["step"]) for row in rows} == {("test_return_mean", "20000")}
 
 
-def test_names_stay_text(runs, compare, written, tmp_path):
+def test_names_stay_text(runs, compare, written, tmp_path, monkeypatch):
+    monkeypatch.setattr(figure_files, "FIGURES_WORTH_A_PROCESS", 2)
     store_run(runs, [0, 1], name=HOSTILE, map="../$\\frac$")
     store_run(runs, [0, 1], name="_hidden", map="..:$\\frac$")
     rows = compare("--paper", draw=True)
