@@ -11,9 +11,9 @@ from ..envs.sc2sim.tables import Scenario
 from ..envs.sc2sim.terrain import passable_cells
 from ..envs.sc2sim.units import GROUND
 
-SIDE, CAPTION = 360, 46  # a panel's size in pixels
+WIDTH, CAPTION = 360, 46  # in pixels; a panel is as high as its battle needs
 FINE = 2  # it is drawn this much larger and then shrunk, which smooths the edges
-MARGIN = 2  # map cells around the units
+MARGIN = 2.5  # map cells around the units
 STEP_MILLISECONDS, END_MILLISECONDS = 250, 2000
 ALLY, ENEMY, INK, FAINT = "#0072B2", "#D55E00", "#1C2127", "#9AA3AD"
 FLOOR, WALL, HEALTH, SHIELD = "#F5F6F7", "#C9CED4", "#009E73", "#56B4E9"
@@ -37,15 +37,17 @@ class Panel(NamedTuple):
 
 
 class Camera:
-    """A fixed, square view that holds all of `markers`."""
+    """A fixed view that holds all of `markers`."""
 
     def __init__(self, scenario: Scenario, markers: Sequence[Marker]) -> None:
         self.kinds, self.n_allies = scenario.allies + scenario.enemies, len(scenario.allies)
         places = np.array([(marker.x, marker.y) for marker in markers])
         self.centre = (places.min(0) + places.max(0)) / 2
-        self.scale = FINE * SIDE / (np.ptp(places, axis=0).max() + 2 * MARGIN)
+        extent = np.ptp(places, axis=0) + 2 * MARGIN
+        self.scale = FINE * WIDTH / extent.max()
+        self.height = CAPTION + round(WIDTH * extent[1] / extent.max())
         self.font = ImageFont.load_default(13 * FINE)
-        self.ground = Image.new("RGB", (FINE * SIDE, FINE * (SIDE + CAPTION)), WALL)
+        self.ground = Image.new("RGB", (FINE * WIDTH, FINE * self.height), WALL)
         pen = ImageDraw.Draw(self.ground)
         for y, x in np.argwhere(passable_cells(scenario.terrain)[GROUND]):
             pen.rectangle(self._box(x + 0.5, y + 0.5, 0.5), FLOOR)
@@ -64,7 +66,7 @@ class Camera:
             self._draw_unit(pen, marker)
         for unit, x, y, *_ in panel.outlines:
             pen.ellipse(self._box(x, y, self.kinds[unit].radius), outline=INK, width=FINE)
-        pen.rectangle((0, 0, FINE * SIDE, FINE * CAPTION), "white")
+        pen.rectangle((0, 0, FINE * WIDTH, FINE * CAPTION), "white")
         pen.text((4 * FINE, 5 * FINE), panel.title, INK, self.font)
         pen.text((4 * FINE, 24 * FINE), panel.caption, "#505A66", self.font)
         return picture.reduce(FINE)
@@ -83,7 +85,7 @@ class Camera:
 
     def _point(self, x: float, y: float) -> tuple[float, float]:
         east, north = (np.array([x, y]) - self.centre) * self.scale
-        return FINE * SIDE / 2 + east, FINE * (SIDE / 2 + CAPTION) - north
+        return FINE * WIDTH / 2 + east, FINE * (self.height + CAPTION) / 2 - north
 
     def _box(self, x: float, y: float, radius: float) -> tuple[float, float, float, float]:
         return (*self._point(x - radius, y + radius), *self._point(x + radius, y - radius))
@@ -93,10 +95,10 @@ def animate(camera: Camera, frames: Sequence[Sequence[Panel]]) -> bytes:
     """A GIF in which each frame's panels stand side by side."""
     pictures = []
     for panels in frames:
-        picture = Image.new("RGB", ((SIDE + 8) * len(panels) - 8, SIDE + CAPTION), "white")
+        picture = Image.new("RGB", ((WIDTH + 8) * len(panels) - 8, camera.height), "white")
         for index, panel in enumerate(panels):
-            picture.paste(camera.draw(panel), ((SIDE + 8) * index, 0))
-        pictures.append(picture.quantize(64))
+            picture.paste(camera.draw(panel), ((WIDTH + 8) * index, 0))
+        pictures.append(picture.quantize(64, Image.Quantize.MAXCOVERAGE))
     durations = [STEP_MILLISECONDS] * (len(frames) - 1) + [END_MILLISECONDS]
     file = BytesIO()
     pictures[0].save(
