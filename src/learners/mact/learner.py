@@ -105,13 +105,11 @@ class MACTLearner:
             settings.world_model_grad_clip,
             settings.weight_decay,
         )
-        self.generators = {
-            purpose: make_generator(args.seed, purpose, args.device)
-            for purpose in ("replay", "codebook", "augmentation", "imagination", "minibatches")
-        }
+        purposes = ("replay", "codebook", "augmentation", "imagination", "minibatches", "tests")
+        self.generators = {name: make_generator(args.seed, name, args.device) for name in purposes}
         self.next_round_at = settings.warmup_steps
         self.next_log_at = 0
-        self._seed, self._tested_at = args.seed, -1
+        self._tested_at = -1
 
     def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
         """Store new episodes, then run one round for every `train_interval` steps they bring."""
@@ -195,13 +193,12 @@ class MACTLearner:
         if t_env == self._tested_at:
             return
         self._tested_at, settings, started = t_env, self.settings, perf_counter()
-        generator = make_generator(self._seed, f"open loop at {t_env}", self.replay.device)
         model, sizes = (
             (self.world_model, self.mac.tokenizer),
             (settings.n_rollouts, settings.horizon),
         )
         with self.autocast:
-            errors = open_loop_errors(*model, batch, *sizes, generator)
+            errors = open_loop_errors(*model, batch, *sizes, self.generators["tests"])
         for name, value in (errors | {"open_loop_seconds": perf_counter() - started}).items():
             self.logger.log_stat(f"test_{name}", value, t_env)
 
