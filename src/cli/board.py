@@ -47,7 +47,8 @@ def main(argv: list[str]) -> None:
         lock = claim(given.root / "board")
     except StillRunningError:
         raise UsageError(f"A board of {given.root} is already running.") from None
-    signal.signal(signal.SIGTERM, _stop)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a background job starts with SIGINT ignored
+        signal.signal(number, _stop)
     try:
         _serve(given.root, servers.free_port(given.port))
     finally:

@@ -51,7 +51,7 @@ def board(results):
     finally:
         if process.poll() is None:
             process.terminate()
-        process.wait()
+        process.wait(60)
 
 
 def assert_all_end(processes):
@@ -76,7 +76,7 @@ def test_the_board_shows_what_matters_without_scrolling(board, results, page):
     store_run(results, [0, 1], name="newcomer")
     wait_for(lambda: "newcomer" in page.request.get(f"{board.address}/api/v1/Runs").text())
     board.send_signal(signal.SIGINT)
-    assert board.wait() == 130
+    assert board.wait(60) == 130
     assert not [process for process in started if process.is_running()]
 
 

@@ -111,13 +111,13 @@ def test_jobs_outlive_the_sweep_a_pre_emption_and_their_time_limit(cluster, tmp_
         wait_for(lambda: are_all(status, resumes))
 
     refused = cluster.sweep("slurm.partition=none")
-    assert "invalid partition" in refused.communicate()[0].lower()
+    assert "invalid partition" in refused.communicate(timeout=120)[0].lower()
     assert refused.returncode == 2
 
     first = cluster.sweep()
     wait_for(lambda: are_all("RUNNING", 0))
     first.send_signal(signal.SIGINT)
-    assert "The jobs go on" in first.communicate()[0]
+    assert "The jobs go on" in first.communicate(timeout=60)[0]
     second = cluster.sweep()
 
     cluster.ask("sbatch", "--partition=high", "--cpus-per-task=2", "--wrap=true")
