@@ -1,5 +1,6 @@
 """The command line."""
 
+import os
 import re
 import signal
 import sys
@@ -27,4 +28,7 @@ def main(argv: list[str] | None = None) -> int:
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt as stop:
         return getattr(stop, "exit_status", 128 + signal.SIGINT)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting would flush
+        return 1
     return 0
