@@ -34,7 +34,7 @@ STYLE: Any = {
     "text.parse_math": False,  # names are text
 }
 # In inches. One panel fills a column of a two-column paper. A layout engine would triple the time.
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM, LEGEND_LINE = 3.4, 2.4, 0.55, 0.15, 0.38, 0.42, 0.155
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM, LEGEND_LINE = 3.4, 2.4, 0.72, 0.15, 0.38, 0.42, 0.155
 CHARACTERS_AN_INCH = 14
 
 
@@ -99,7 +99,7 @@ def _draw_task(axes: Any, task: Task, methods: list[str], by_time: bool) -> Iter
 
 
 def _label_axes(axes: Any, suite: Suite, task: str) -> None:
-    axes.set_title(_wrapped(f"{task} ({suite.title})", WIDTH - LEFT), pad=3)
+    axes.set_title(_wrapped(f"{task} ({suite.title})", WIDTH - LEFT - RIGHT), pad=3)
     axes.set_ylabel(METRIC_NAMES.get(suite.metric, one_line(suite.metric)))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
@@ -110,7 +110,7 @@ def _label_axes(axes: Any, suite: Suite, task: str) -> None:
 
 
 def _wrapped(text: str, inches: float) -> str:
-    return textwrap.fill(one_line(text), int(inches * (CHARACTERS_AN_INCH + 2)), max_lines=3)
+    return textwrap.fill(one_line(text), int(inches * (CHARACTERS_AN_INCH + 3)), max_lines=3)
 
 
 def _saved(figure: Figure, kind: str) -> bytes:

@@ -1,5 +1,6 @@
 """A suite's scores at one step per map, and the tables made from them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
@@ -61,7 +62,7 @@ class Standings:
             medians = [list(map(np.median, maps.values())) for maps in self.scores.values()]
             for title, over_maps in (("Mean", np.mean), ("Median", np.median)):
                 cells = [self._number(over_maps(m)) * (len(m) == len(self.steps)) for m in medians]
-                rows.append([f"{title} of medians", "", *cells])
+                rows += [[f"{title} of medians", "", *cells]] if any(cells) else []
         caption = "Median (standard deviation) over n seeds."
         if self.cut_short:
             caption += " Some runs go on for longer: each map is read where its shortest ends."
@@ -70,7 +71,8 @@ class Standings:
 
     def _across_maps(self) -> Table:
         """Over the maps of the method that has most, for the methods that have them all."""
-        names = max(self.scores.values(), key=len).keys()
+        usual_first = Counter(tuple(maps) for maps in self.scores.values()).most_common()
+        names = dict.fromkeys(max((maps for maps, _ in usual_first), key=len)).keys()
         rows, lacking = [], []
         for method, maps in self.scores.items():
             if names <= maps.keys():
