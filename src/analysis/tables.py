@@ -72,10 +72,10 @@ class Standings:
     def _across_maps(self) -> Table:
         """Over the maps of the method that has most, for the methods that have them all."""
         usual_first = Counter(tuple(maps) for maps in self.scores.values()).most_common()
-        names = dict.fromkeys(max((maps for maps, _ in usual_first), key=len)).keys()
+        names, _ = max(usual_first, key=lambda counted: len(counted[0]))
         rows, lacking = [], []
         for method, maps in self.scores.items():
-            if names <= maps.keys():
+            if maps.keys() >= set(names):
                 scores = [maps[name] for name in names]
                 estimates = (statistics.aggregate(how, scores) for how in AGGREGATES.values())
                 rows.append([method, *(_with_interval(e, self._number) for e in estimates)])
