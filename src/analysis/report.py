@@ -25,10 +25,11 @@ def write_report(
         raise UsageError("\n".join(map(documents.one_line, [problem, *reasons])))
     suites, duplicates = group_runs(runs)
     remarks += duplicates
+    left_out = {folder for folder, _ in duplicates}
     remarks += [
         (run.folder, "Counted, but missing from the wall-clock figure: its points have no times.")
         for run in runs
-        if not run.is_timed and run.folder not in dict(duplicates)
+        if not run.is_timed and run.folder not in left_out
     ]
 
     sections = []

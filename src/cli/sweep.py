@@ -21,6 +21,7 @@ from ..sweeps.plan import Plan, read_plan
 from ..sweeps.tracking import ENDED, HEADER, Tracker
 from ..utils.errors import RunError, UsageError
 from ..utils.files import read_json
+from ..utils.program import program_words
 from ..utils.signals import Stopped, StopRequest
 from .terminal import console, drawn
 
@@ -125,5 +126,5 @@ def _table(trackers: list[Tracker], most_rows: int | None = None) -> Group:
 def _this_program() -> list[str]:
     """It may be the user's own script, which registers components that the jobs need."""
     if sys.argv[1:2] == ["sweep"]:
-        return [sys.executable, *sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]]
+        return [sys.executable, *program_words()[1:]]
     return [sys.executable, str(Path(__file__).parents[1] / "main.py")]

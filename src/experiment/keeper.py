@@ -2,12 +2,12 @@
 
 import os
 import shlex
-import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
 from time import monotonic
 from typing import Any
 
+from ..utils.program import program_words
 from ..utils.signals import Stopped, StopRequest
 from .observer import RunFolderObserver
 from .progress import Progress
@@ -46,9 +46,7 @@ class Keeper:
 
     def say_how_to_resume(self) -> None:
         if self.points and self.points.step is not None:
-            # Whatever started this program, which may be a script that registers components.
-            program = sys.orig_argv[: len(sys.orig_argv) - len(sys.argv) + 1]
-            command = shlex.join([*program, "resume", self.observer.dir])
+            command = shlex.join([*program_words(), "resume", self.observer.dir])
             self.say(f"To go on from step {self.points.step:,}:\n  {command}")
 
     def _announce(self) -> None:
