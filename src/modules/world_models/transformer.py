@@ -1,4 +1,4 @@
-"""The causal transformer that every agent runs over its own history, and its key-value cache."""
+"""The causal transformer that every agent runs over its own history, and its cache."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from ..layers import mlp
 
 @dataclass
 class KeyValueCache:
-    entries: Tensor  # (layers, 2, sequences, heads, positions, D / heads), allocated once
+    entries: Tensor  # (layers, sequences, positions, D), allocated once
     length: int = 0
 
 
@@ -29,21 +29,46 @@ class Block(nn.Module):
     def forward(self, inputs: Tensor, cached: Tensor | None = None, dropout: float = 0) -> Tensor:
         """(sequences, positions, D) -> the same.
 
-        `cached` holds the keys and values of earlier positions and ends with room for these.
+        `cached` holds what attention read at earlier positions and ends with room for these.
         """
-        projected = self.query_key_value(self.attention_norm(inputs))
-        projected = projected.unflatten(-1, (3, self.n_heads, -1)).permute(2, 0, 3, 1, 4)
-        queries, keys, values = projected
-        if cached is None:
-            attended = F.scaled_dot_product_attention(queries, keys, values, is_causal=self.causal)
-        else:
-            n_new, n_all = inputs.shape[1], cached.shape[-2]
-            cached[..., -n_new:, :] = projected[1:]
-            visible = inputs.new_ones((n_new, n_all), dtype=torch.bool).tril(n_all - n_new)
-            attended = F.scaled_dot_product_attention(queries, cached[0], cached[1], visible)
-        attended = self.attention_output(attended.transpose(1, 2).flatten(2))
-        inputs = inputs + F.dropout(attended, dropout)
-        return inputs + F.dropout(self.feed_forward(inputs), dropout)
+        normed = self.attention_norm(inputs)
+        attended = self._attend(normed) if cached is None else self._attend_to(cached, normed)
+        inputs = inputs + drop(self.attention_output(attended.flatten(2)), dropout)
+        return inputs + drop(self.feed_forward(inputs.flatten(0, 1)), dropout).view_as(inputs)
+
+    def _attend(self, normed: Tensor) -> Tensor:
+        """(sequences, positions, D) -> (sequences, positions, heads, D / heads)"""
+        projected = self.query_key_value(normed).unflatten(-1, (3, self.n_heads, -1))
+        queries, keys, values = (part.transpose(1, 2) for part in projected.unbind(2))
+        attended = F.scaled_dot_product_attention(queries, keys, values, is_causal=self.causal)
+        return attended.transpose(1, 2)
+
+    def _attend_to(self, cached: Tensor, normed: Tensor) -> Tensor:
+        """The same result without keys and values, which would be twice the size of `cached`.
+
+        Reading the cache is what a rollout waits for. So the key projection is applied to the
+        queries, and the value projection to what each head has pooled.
+        """
+        (n_sequences, n_new, width), n_all = normed.shape, cached.shape[1]
+        cached[:, -n_new:] = normed
+        weights = self.query_key_value.weight.view(3, self.n_heads, -1, width)
+        biases = self.query_key_value.bias.view(3, self.n_heads, -1)
+        queries = F.linear(normed, weights[0].flatten(0, 1), biases[0].flatten())
+        probes = torch.einsum("snhd,hdw->shnw", queries.unflatten(-1, biases.shape[1:]), weights[1])
+        visible = normed.new_ones((n_new, n_all), dtype=torch.bool).tril(n_all - n_new)
+        pooled = F.scaled_dot_product_attention(
+            probes.reshape(n_sequences, 1, -1, width),
+            cached[:, None],
+            cached[:, None],
+            visible.repeat(self.n_heads, 1) if n_new > 1 else None,
+            scale=biases.shape[-1] ** -0.5,
+        )
+        return torch.einsum("shnw,hdw->snhd", pooled.view(probes.shape), weights[2]) + biases[2]
+
+
+def drop(values: Tensor, share: float) -> Tensor:
+    """Dropout that keeps its mask as bytes. On a CPU, `F.dropout` keeps it as floats."""
+    return torch.native_dropout(values, share, True)[0] if share else values
 
 
 class CausalTransformer(nn.Module):
@@ -53,14 +78,14 @@ class CausalTransformer(nn.Module):
         self, width: int, n_layers: int, n_heads: int, n_positions: int, ratio: int, dropout: float
     ) -> None:
         super().__init__()
-        self.n_heads, self.dropout = n_heads, dropout
+        self.dropout = dropout
         self.positions = nn.Parameter(0.02 * torch.randn(n_positions, width))
         self.blocks = nn.ModuleList(Block(width, n_heads, True, ratio) for _ in range(n_layers))
         self.norm = nn.LayerNorm(width)
 
     def empty_cache(self, n_sequences: int, n_positions: int) -> KeyValueCache:
         width, device = self.positions.shape[1], self.positions.device.type
-        shape = (len(self.blocks), 2, n_sequences, self.n_heads, n_positions, width // self.n_heads)
+        shape = (len(self.blocks), n_sequences, n_positions, width)
         # In any other type than autocast's, the whole cache would be converted at every pass.
         dtype = torch.bfloat16 if device != "meta" and torch.is_autocast_enabled(device) else None
         return KeyValueCache(self.positions.new_empty(shape, dtype=dtype))
@@ -72,9 +97,9 @@ class CausalTransformer(nn.Module):
         if stop > len(self.positions):
             raise ValueError(f"The transformer has only {len(self.positions)} positions.")
         dropout = 0 if cache else self.dropout
-        hidden = F.dropout(inputs + self.positions[start:stop], dropout)
+        hidden = drop(inputs + self.positions[start:stop], dropout)
         for layer, block in enumerate(self.blocks):
-            hidden = block(hidden, cache.entries[layer, ..., :stop, :] if cache else None, dropout)
+            hidden = block(hidden, cache.entries[layer, :, :stop] if cache else None, dropout)
         if cache:
             cache.length = stop
         return self.norm(hidden)
