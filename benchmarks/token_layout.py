@@ -1,14 +1,18 @@
 """Whether the token-level layout learns 3m, at the size of `mact`.
 
-python benchmarks/token_layout.py SEED...
+python benchmarks/token_layout.py SEED... [KEY=VALUE ...]
 """
 
 import sys
 
 from training_runs import RESULTS, measure_run, save
 
+# Fewer, wider pieces than mact's, since each takes a position here.
+SETTINGS = "world_model=token_transformer piece_width=4 codebook_size=64 token_width=24 t_max=8000"
+
 if __name__ == "__main__":
-    for seed in sys.argv[1:]:
-        result = measure_run("world_model=token_transformer", "t_max=10000", f"seed={seed}")
+    changes = [word for word in sys.argv[1:] if "=" in word]
+    for seed in (word for word in sys.argv[1:] if "=" not in word):
+        result = measure_run(*SETTINGS.split(), *changes, f"seed={seed}")
         result["curves"] = {k: v for k, v in result["curves"].items() if k.startswith("test_")}
         save(result, RESULTS / "token_layout" / f"seed{seed}.json")

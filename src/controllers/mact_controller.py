@@ -4,7 +4,6 @@ from copy import deepcopy
 from types import SimpleNamespace
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..components.action_selectors import MultinomialActionSelector
@@ -13,6 +12,7 @@ from ..components.episode_buffer import EpisodeBatch, Scheme
 from ..envs import entity_layout
 from ..modules import world_models
 from ..modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
+from ..modules.views import View
 from ..modules.world_models import tokenizer
 from ..utils.randomness import seeded_initialisation
 from ..utils.settings import Fraction
@@ -40,7 +40,7 @@ class MACTController(Controller):
             build_tokenizer = tokenizer.REGISTRY[settings.tokenizer]
             self.tokenizer = build_tokenizer(self.layout, args).to(args.device)
             self.agent = MACTActor(self.layout, settings).to(args.device)
-            self.world_model = self.build_world_model(args) if self.agent.reads_latents else None
+            self.world_model = self.build_world_model(args) if settings.latent_width else None
         self.test_agent = deepcopy(self.agent).requires_grad_(False)
         self.action_selector = MultinomialActionSelector(args)
 
@@ -60,25 +60,32 @@ class MACTController(Controller):
             average.lerp_(latest, 1 - self.settings.actor_averaging)
 
     def init_hidden(self, batch_size: int) -> None:
-        """There is no memory: the stacked observations are read from the batch."""
+        self._views: list[View] = []
 
     def forward(self, ep_batch: EpisodeBatch, t: int, test_mode: bool = False) -> Tensor:
-        n_stacked = self.settings.stacked_observations
-        recent = ep_batch["obs"][:, max(0, t + 1 - n_stacked) : t + 1].transpose(1, 2)
-        frames = F.pad(recent, (0, 0, n_stacked - recent.shape[2], 0))  # (B, N, S, O)
-        # In imagination the actor only ever saw decoded tokens, so it gets the same here.
-        frames = self.tokenizer.decode(self.tokenizer.encode(frames))
+        """As with a recurrent agent, steps must come in order after `init_hidden`."""
+        self._observe(ep_batch, t)
         actor = self.test_agent if test_mode else self.agent
         avail_actions = ep_batch["avail_actions"][:, t].bool()
-        return actor(frames, avail_actions, self._latents(ep_batch, t)).exp()
+        probabilities = actor(actor.read(self._views, self._latents()), avail_actions).exp()
+        greedy = test_mode and self.settings.test_greedy
+        return actor.likeliest_kind(probabilities) if greedy else probabilities
+
+    def _observe(self, batch: EpisodeBatch, t: int) -> None:
+        context = self.world_model.context_steps if self.world_model else 0
+        n_past, obs = max(self.settings.stacked_observations - 1, context, 1), batch["obs"][:, t]
+        if t:
+            actions = batch["actions"][:, t - 1, :, 0]
+        else:
+            self._views = [View.blank(self.tokenizer, obs, clock) for clock in range(-n_past, 0)]
+            actions = self._views[-1].last_actions[..., -1]
+        latest = self._views[-1].then(self.tokenizer, actions, self.tokenizer.encode(obs))
+        self._views = [*self._views[-n_past:], latest]
 
     @torch.no_grad()
-    def _latents(self, batch: EpisodeBatch, t: int) -> Tensor | None:
-        """From as many steps before `t` as the model reads at the start of a rollout."""
+    def _latents(self) -> Tensor | None:
+        """From as many earlier steps as the model reads at the start of a rollout."""
         if not self.world_model:
             return None
-        n_steps = self.world_model.context_steps
-        past, missing = slice(max(0, t - n_steps), t), max(0, n_steps - t)
-        obs = F.pad(batch["obs"][:, past], (0, 0, 0, 0, missing, 0))
-        actions = F.pad(batch["actions"][:, past, :, 0], (0, 0, missing, 0))
-        return self.world_model.start(self.tokenizer.encode(obs), actions)[1]
+        views = View.stack(self._views[-self.world_model.context_steps - 1 :])
+        return self.world_model.start(views.at(slice(-1)), views.last_actions[:, 1:, :, -1])[1]

@@ -7,7 +7,8 @@ from typing import Any
 from ..utils.errors import UsageError
 
 # Of model folders and resume points alike. A new one needs a migration and a test fixture.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FIRST_WITH_MACTS_NETWORKS = 2  # version 1 had others, which were never released
 MOST_DIFFERENCES = 8
 
 
@@ -18,16 +19,23 @@ def stamp(config: dict[str, Any]) -> dict[str, Any]:
 def check_format(saved: Any, path: Path) -> None:
     match saved:
         case {"format": int(version)} if version > FORMAT_VERSION:
-            raise NewerFormatError(
+            raise OtherFormatError(
                 f"{path} has format version {version}, from a newer MACT. This one reads up to "
                 f"version {FORMAT_VERSION}: upgrade it."
+            )
+        case {"format": int(version), "config": {"learner": "mact_learner"}} if (
+            version < FIRST_WITH_MACTS_NETWORKS
+        ):
+            raise OtherFormatError(
+                f"{path} has format version {version}, whose MACT networks no longer exist. Its "
+                "curves still open in `compare`. For its models, train again."
             )
         case {"format": int(), "config": dict()}:
             return
     raise UsageError(f"{path} is damaged, or is not one of MACT's checkpoints.")
 
 
-class NewerFormatError(UsageError):
+class OtherFormatError(UsageError):
     """Unlike damage, it is no reason to fall back on an older checkpoint."""
 
 

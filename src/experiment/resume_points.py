@@ -18,7 +18,7 @@ from torch import Tensor
 from ..utils.errors import RunError, UsageError
 from ..utils.files import write_whole
 from ..utils.state import APPEND_ONLY, read_state, serialise
-from .compatibility import NewerFormatError, check_format, differences, stamp
+from .compatibility import OtherFormatError, check_format, differences, stamp
 
 # They leave the experiment what it was.
 CHANGEABLE_ON_RESUME = ("t_max", "checkpoint_seconds", "worker_timeout_seconds", "threads")
@@ -59,7 +59,7 @@ class ResumePoints:
                 check_format(saved, path)
                 blocks: dict[str, Blocks] = {}
                 state = self._take_back(saved.get("state"), "", blocks)
-            except NewerFormatError:
+            except OtherFormatError:
                 raise
             except UsageError as error:
                 damage.append(str(error))

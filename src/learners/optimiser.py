@@ -30,9 +30,12 @@ class Optimiser:
         loss.backward()
         (group,) = self.rule.param_groups
         norm = nn.utils.clip_grad_norm_(group["params"], self.clip, foreach=True)
-        self.rule.step()
+        self._descend()
         self._latest = (loss.detach(), norm)
         return norm
+
+    def _descend(self) -> None:
+        self.rule.step()
 
     def has_diverged(self) -> bool:
         """Apart from `step`, because reading a value waits for a GPU."""

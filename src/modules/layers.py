@@ -13,7 +13,7 @@ def mlp(n_inputs: int, width: int, n_outputs: int, start_at_zero: bool = False) 
     if start_at_zero:
         nn.init.zeros_(output.weight)
         nn.init.zeros_(output.bias)
-    return nn.Sequential(nn.Linear(n_inputs, width), nn.ReLU(inplace=True), output)
+    return nn.Sequential(nn.Linear(n_inputs, width), nn.ReLU(), output)
 
 
 class TwoHotHead(nn.Module):

@@ -9,6 +9,7 @@ from mact.controllers.basic_controller import BasicMAC
 from mact.controllers.unrolling import unroll
 from mact.modules import agents, critics
 from mact.modules.agents.rnn_agent import RNNAgent
+from mact.modules.views import View
 
 
 def test_basic_inputs_are_observation_previous_action_and_id(greedy, door):
@@ -83,13 +84,15 @@ def test_a_subclass_that_changes_a_step_is_stepped(monkeypatch, door):
         assert torch.equal(outputs[:, :, 0], outputs[:, :, 1])
 
 
-def test_mact_acts_on_its_latest_observations_as_the_tokenizer_renders_them():
+def test_mact_acts_on_the_views_that_it_imagines_from():
     training = make_training("warmup_steps=0", "stacked_observations=3")
     training.iterate()
-    mac, batch, seen = training.mac, training.runner.batch, []
-    mac.agent.register_forward_pre_hook(lambda _, given: seen.append(given[0][0]))
-    rendered = mac.tokenizer.decode(mac.tokenizer.encode(batch["obs"][0])).transpose(0, 1)
-    mac.forward(batch, 1)
-    mac.forward(batch, 9)
-    assert torch.equal(seen[0], torch.cat([0 * rendered[:, :1], rendered[:, :2]], 1))
-    assert torch.equal(seen[1], rendered[:, 7:10])
+    mac, batch, given = training.mac, training.runner.batch, []
+    mac.agent.register_forward_pre_hook(lambda _, arguments: given.append(arguments[0]))
+    mac.init_hidden(1)
+    for t in range(int(batch["filled"].sum()) - 1):
+        mac.forward(batch, t)
+        past = View.along(mac.tokenizer, training.learner.replay.around(torch.tensor([[t]]), 2, 2))
+        expected = mac.agent.read([past.at(step) for step in range(3)])
+        assert all(map(torch.equal, given[-1], expected))
+    assert len(given) > 10

@@ -2,53 +2,82 @@ from math import e
 
 import pytest
 import torch
-from support import SMALL_LAYOUT, make_args, randomise
+from support import SMALL_LAYOUT, make_args, random_view, randomise
 from torch.testing import assert_close
 
 from mact.components.entity_layout import EntityLayout
-from mact.modules.agents.mact_actor import MACTActor, PolicyNetworkSettings, stack_frames
+from mact.modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
 from mact.modules.critics.team_critic import TeamCritic
 from mact.modules.layers import SymlogHead, TwoHotHead
+from mact.modules.views import View
 
 EVERY_ACTION = torch.ones(5, 3, 4, dtype=torch.bool)
 
 
-@pytest.fixture
-def settings():
-    return PolicyNetworkSettings.from_args(make_args("stacked_observations=2"))
+def make_settings(*updates):
+    return PolicyNetworkSettings.from_args(make_args(*updates))
 
 
+def act(actor, *views, available=EVERY_ACTION):
+    return actor(actor.read(views), available)
+
+
+@pytest.mark.parametrize("recall", [True, False])
 @pytest.mark.parametrize("layout", [SMALL_LAYOUT, EntityLayout.flat(13, 3, 4)])
-def test_the_actor_ignores_other_agents_and_the_critic_does_not(layout, settings):
+def test_the_actor_ignores_other_agents_and_the_critic_does_not(layout, recall):
+    settings = make_settings(f"use_recall={recall}")
     actor = randomise(MACTActor(layout, settings))
     critic = randomise(TeamCritic(layout, settings, two_hot=True))
-    frames = torch.rand(5, 3, 2, 13)
-    changed = torch.cat([frames[:, :1], torch.rand(5, 2, 2, 13)], 1)
-    before, after = actor(frames, EVERY_ACTION), actor(changed, EVERY_ACTION)
+    view = random_view(5)
+    pairs = zip(view, random_view(5), strict=True)
+    changed = View(*(torch.cat([ours[:, :1], others[:, 1:]], 1) for ours, others in pairs))
+    before, after = act(actor, view), act(actor, changed)
     assert torch.equal(before[:, 0], after[:, 0])
     assert not torch.allclose(before[:, 1], after[:, 1])
-    assert not torch.allclose(critic(frames), critic(changed))
+    assert not torch.allclose(critic(actor.read([view])), critic(actor.read([changed])))
 
 
-def test_swapping_two_enemies_swaps_the_actions_aimed_at_them(settings):
-    actor, frames = randomise(MACTActor(SMALL_LAYOUT, settings)), torch.rand(5, 3, 2, 13)
+@pytest.mark.parametrize("field", ["last_seen", "last_actions", "clock"])
+@pytest.mark.parametrize("recall", [True, False])
+def test_only_an_actor_with_recall_reads_more_than_observations(field, recall):
+    actor = randomise(MACTActor(SMALL_LAYOUT, make_settings(f"use_recall={recall}")))
+    view = random_view(5)
+    changed = view._replace(**{field: getattr(random_view(5), field)})
+    assert torch.equal(act(actor, view), act(actor, changed)) != recall
+
+
+def test_observations_are_stacked_oldest_first():
+    settings = make_settings("use_recall=False", "stacked_observations=2")
+    views = [random_view(5) for _ in range(3)]
+    inputs = MACTActor(EntityLayout.flat(13, 3, 4), settings).read(views)
+    assert torch.equal(inputs.own, torch.cat([views[1].obs, views[2].obs], -1))
+
+
+def test_swapping_two_enemies_swaps_the_actions_aimed_at_them():
+    actor, view = randomise(MACTActor(SMALL_LAYOUT, make_settings())), random_view(5)
     torch.nn.init.zeros_(actor.action_logits.weight)
     torch.nn.init.zeros_(actor.action_logits.bias)
-    swapped = frames[..., [0, 1, 5, 6, 7, 2, 3, 4, *range(8, 13)]]
-    log_probs = actor(frames, EVERY_ACTION)
-    assert_close(actor(swapped, EVERY_ACTION), log_probs[..., [0, 1, 3, 2]])
+    columns, actions = [0, 1, 5, 6, 7, 2, 3, 4, *range(8, 13)], torch.tensor([0, 1, 3, 2])
+    swapped = view._replace(
+        obs=view.obs[..., columns],
+        last_seen=view.last_seen[..., columns],
+        last_actions=actions[view.last_actions],
+    )
+    log_probs = act(actor, view)
+    assert_close(act(actor, swapped), log_probs[..., actions])
     assert not torch.allclose(log_probs[..., 2], log_probs[..., 3])
 
 
-def test_unavailable_actions_have_no_probability(settings):
+def test_unavailable_actions_have_no_probability():
     available = torch.tensor([True, False, False, True]).expand(5, 3, 4)
-    probabilities = randomise(MACTActor(SMALL_LAYOUT, settings))(torch.rand(5, 3, 2, 13), available)
-    assert torch.equal(probabilities.exp() > 0, available)
+    actor = randomise(MACTActor(SMALL_LAYOUT, make_settings()))
+    assert torch.equal(act(actor, random_view(5), available=available).exp() > 0, available)
 
 
-def test_frames_are_stacked_oldest_first():
-    frames = torch.arange(4.0).view(1, 4, 1, 1)
-    assert stack_frames(frames, 2)[0, :, 0, :, 0].tolist() == [[0, 1], [1, 2], [2, 3]]
+def test_the_likeliest_kind_of_action_counts_all_targets_together():
+    probabilities = torch.tensor([[0.1, 0.4, 0.2, 0.3], [0.1, 0.5, 0.2, 0.2]])
+    kept = MACTActor(SMALL_LAYOUT, make_settings()).likeliest_kind(probabilities)
+    assert torch.equal(kept, torch.tensor([[0, 0, 0.2, 0.3], [0, 0.5, 0, 0]]))
 
 
 def test_a_two_hot_head_learns_the_mean_of_a_rare_large_reward():

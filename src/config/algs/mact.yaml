@@ -17,18 +17,18 @@ replay_capacity: 250000 # steps kept
 replay_recency: 2 # a drawn step's age is u to this power, for uniform u; 1 draws evenly
 warmup_steps: 400 # steps collected before the first round
 train_interval: 200 # steps between rounds
-tokenizer_updates: 4 # minibatches per round
-world_model_updates: 30 # minibatches per round
+tokenizer_updates: 2 # minibatches per round
+world_model_updates: 24 # minibatches per round
 policy_updates: 6 # batches of imagined rollouts per round
 
 # Tokenizer
 tokenizer: vq # from the tokenizer registry
 use_entity_layout: True # tokens and the policy follow the task's units; False sees one flat row
-piece_width: 4 # each unit's row is cut into pieces of this many columns, a token each
+piece_width: 1 # each unit's row is cut into pieces of this many columns, a token each
 n_tokens: null # or, with piece_width null, the whole observation into this many even pieces
 code_width: null # width of a code, if more than a piece's
-codebook_size: 64 # words per codebook
-tokenizer_width: 16 # hidden width of encoder and decoder
+codebook_size: 256 # words per codebook
+tokenizer_width: 8 # hidden width of encoder and decoder
 codebook_decay: 0.98 # of the codes' moving average, per update
 commitment_coef: 0.25 # pull of the encoder towards its code
 tokenizer_batch_size: 256 # observations per minibatch
@@ -37,23 +37,24 @@ tokenizer_grad_clip: 10 # largest gradient norm
 
 # World model
 world_model: transformer # one position a step; token_transformer has the paper's K + 2
-token_width: 24 # width of a token's embedding
+token_width: 48 # width of a unit's embedded tokens; with token_transformer, of each token's
 transformer_width: 64 # width of h and e
 transformer_layers: 1 # depth
 transformer_heads: 2 # attention heads
 feed_forward_ratio: 2 # width of the feed-forward layers, in transformer widths
 dropout: 0 # of the transformer's inputs and residual branches
-perceiver_heads: 4 # attention heads per agent's query
+perceiver_heads: 2 # attention heads per agent's query
 perceiver_layers: 1 # the cross-attention, then self-attention among agents
 use_word_values: True # embeddings and logits know which words are near each other
 use_ce_for_reward: True # two-hot rewards; False regresses symlog rewards with SmoothL1
 symlog_reward: True # there, False regresses raw rewards
-context_steps: 2 # real steps that the model reads before it imagines
-token_coef: 8 # weight of the mean token loss; reward, discount and availability have 1
-world_model_batch_size: 12 # segments per minibatch, each of max(context_steps + horizon, K_cpc) steps
-world_model_lr: 0.003 # learning rate
+context_steps: 1 # real steps that the model reads before it imagines
+token_coef: 6 # weight of the mean token loss; reward, discount and availability have 1
+world_model_batch_size: 14 # segments per minibatch, each of max(context_steps + horizon, K_cpc) steps
+world_model_lr: 0.003 # AdamW's learning rate
+world_model_muon_lr: 0.012 # Muon's, on the hidden matrices; null leaves them to AdamW
 world_model_grad_clip: 10 # largest gradient norm
-weight_decay: 0.01 # AdamW's, on the world model
+weight_decay: 0.01 # of the world model
 
 # Action-conditioned contrastive prediction
 cpc_coef: 0.1 # weight of the loss; 0 turns it off and skips its cost
@@ -68,19 +69,21 @@ cpc_candidates: 64 # most keys that a query is compared with; null for the whole
 
 # Policy
 actor_input: obs # the agent's own observations; latent adds h and e, which need communication
-stacked_observations: 2 # how many of the latest it sees
+stacked_observations: 1 # how many of the latest it sees
+use_recall: True # it also reads each unit's change and bearing, its last actions, its id and the time
 policy_width: 64 # width of actor and critic
 entity_width: 32 # width of their per-entity features
 horizon: 8 # imagined steps per rollout
 n_rollouts: 128 # rollouts per batch
 td_lambda: 0.7 # of the λ-return
 ppo_epochs: 1 # passes over each batch
-ppo_minibatches: 2 # minibatches per pass
+ppo_minibatches: 4 # minibatches per pass
 eps_clip: 0.2 # PPO's clipping range
 entropy_coef: 0 # weight of the entropy bonus
-uniform_kl_coef: 0.02 # weight of KL(uniform, policy), which keeps every action in use
+uniform_kl_coef: 0.008 # weight of KL(uniform, policy), which keeps every action in use
 use_ce_for_value: True # two-hot values; False regresses symlog values
-actor_lr: 0.0007 # learning rate
-critic_lr: 0.002 # learning rate
+actor_lr: 0.001 # AdamW's learning rate
+critic_lr: 0.002 # likewise
+policy_muon_lr: 0.002 # Muon's, on the hidden matrices of both; null leaves them to AdamW
 actor_averaging: 0.95 # tests play the actor's moving average: its decay per batch of rollouts
 policy_grad_clip: 1 # largest gradient norm, of actor and of critic

@@ -42,6 +42,7 @@ context_steps: 0 # Algorithm 1
 token_coef: 1 # equation 7
 world_model_batch_size: 30 # Table 2
 world_model_lr: 0.0003 # Table 2
+world_model_muon_lr: null # Table 2
 world_model_grad_clip: 1 # Table 2
 weight_decay: 0.01 # Table 2
 
@@ -56,6 +57,7 @@ cpc_candidates: null # Table 2
 
 actor_input: obs # Algorithm 1
 stacked_observations: 5 # Table 2
+use_recall: False # Table 2
 policy_width: 256 # the authors' code
 horizon: 15 # Appendix B
 n_rollouts: 600 # Table 2; which teams get 600 is assumed
@@ -69,6 +71,7 @@ uniform_kl_coef: 0 # section 3
 use_ce_for_value: False # section 3
 actor_lr: 0.0005 # Table 2
 critic_lr: 0.0005 # Table 2
+policy_muon_lr: null # Table 2
 actor_averaging: 0 # section 3
 policy_grad_clip: 1 # Table 2
 

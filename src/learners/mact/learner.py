@@ -29,6 +29,7 @@ from ...utils.state import Stateful, collect_states, load_files, restore_states,
 from ..optimiser import Optimiser
 from .duration import least_hours
 from .imagination import imagine
+from .muon import Muon
 from .open_loop import open_loop_errors
 from .policy_update import PPO, PPOSettings
 from .replay import SequenceReplay
@@ -48,6 +49,7 @@ class MACTSettings(PPOSettings):
     world_model_updates: PositiveInt
     world_model_batch_size: PositiveInt
     world_model_lr: PositiveFloat
+    world_model_muon_lr: PositiveFloat | None
     world_model_grad_clip: PositiveFloat
     weight_decay: NonNegativeFloat
     policy_updates: PositiveInt
@@ -99,9 +101,10 @@ class MACTLearner:
         self.tokenizer_optimiser = Optimiser.adam(
             mac.tokenizer.parameters(), settings.tokenizer_lr, settings.tokenizer_grad_clip
         )
-        self.world_model_optimiser = Optimiser.adam(
-            self.world_model.parameters(),
+        self.world_model_optimiser = Muon(
+            self.world_model,
             settings.world_model_lr,
+            settings.world_model_muon_lr,
             settings.world_model_grad_clip,
             settings.weight_decay,
         )

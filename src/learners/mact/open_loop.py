@@ -4,12 +4,13 @@ from itertools import product
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ...components.episode_buffer import EpisodeBatch
+from ...modules.views import View
 from ...modules.world_models.interface import Tokenizer, WorldModel
 from .policy_update import survival
+from .replay import SequenceReplay
 
 
 class Forecast(NamedTuple):
@@ -31,19 +32,18 @@ def forecast(
     generator: torch.Generator,
 ) -> Forecast:
     """From step `starts[i]` of episode `episodes[i]`, both (B,). It sees no later observation."""
-    past = world_model.context_steps
-    steps = starts[:, None] + torch.arange(past + horizon, device=starts.device)
-    # Zeros stand before an episode's start and after its end, as in training.
-    obs = F.pad(batch["obs"], (0, 0, 0, 0, past, 0))[episodes[:, None], steps[:, : past + 1]]
-    actions = F.pad(batch["actions"][..., 0], (0, 0, past, horizon))[episodes[:, None], steps]
-
-    history = tokenizer.encode(obs)
-    memory, _ = world_model.start(history[:, :-1], actions[:, :past])
-    tokens, outcomes = history[:, -1], []
-    for joint_action in actions[:, past:].unbind(1):
-        outcome = world_model.step(memory, tokens, joint_action, generator)
-        tokens = outcome.tokens
-        outcomes.append((tokenizer.decode(tokens), outcome.reward, outcome.continuation))
+    past, lengths = world_model.context_steps, batch["filled"].sum((1, 2))
+    replay = SequenceReplay(int(lengths.sum()), 1, tokenizer.pieces.layout, str(starts.device))
+    replay.add(batch)
+    slots = ((lengths.cumsum(0) - lengths)[episodes] + starts)[:, None]
+    context = replay.around(slots, past, past)
+    history = View.along(tokenizer, context)
+    memory, _ = world_model.start(history.at(slice(-1)), context.actions)
+    view, outcomes = history.at(-1), []
+    for joint_action in replay.around(slots, 0, horizon).actions.unbind(1):
+        outcome = world_model.step(memory, view, joint_action, generator)
+        view = outcome.view
+        outcomes.append((view.obs, outcome.reward, outcome.continuation))
     return Forecast(*(torch.stack(series, dim=1) for series in zip(*outcomes, strict=True)))
 
 

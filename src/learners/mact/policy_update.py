@@ -1,5 +1,7 @@
 """PPO on imagined rollouts."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -7,11 +9,12 @@ from torch import Tensor
 
 from ...modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
 from ...modules.critics.team_critic import TeamCritic
+from ...modules.entity_encoder import PolicyInputs
 from ...utils.maths import masked_mean, whiten
 from ...utils.rl_utils import clipped_surrogate, lambda_returns
 from ...utils.settings import Fraction
-from ..optimiser import Optimiser
 from .imagination import Rollouts
+from .muon import Muon
 
 
 class PPOSettings(PolicyNetworkSettings):
@@ -24,8 +27,21 @@ class PPOSettings(PolicyNetworkSettings):
     uniform_kl_coef: NonNegativeFloat
     actor_lr: PositiveFloat
     critic_lr: PositiveFloat
+    policy_muon_lr: PositiveFloat | None
     policy_grad_clip: PositiveFloat
     use_ce_for_value: bool
+
+
+class Minibatch(NamedTuple):
+    """Single steps, (B, ...)."""
+
+    inputs: PolicyInputs
+    avail_actions: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    returns: Tensor
+    weights: Tensor
 
 
 def survival(continuations: Tensor) -> Tensor:
@@ -46,56 +62,48 @@ def uniform_kl(log_probs: Tensor, avail_actions: Tensor) -> Tensor:
 class PPO:
     def __init__(self, actor: MACTActor, critic: TeamCritic, settings: PPOSettings) -> None:
         self.actor, self.critic, self.settings = actor, critic, settings
-        clip = settings.policy_grad_clip
-        self.actor_optimiser = Optimiser.adam(actor.parameters(), settings.actor_lr, clip)
-        self.critic_optimiser = Optimiser.adam(critic.parameters(), settings.critic_lr, clip)
+        shared = (settings.policy_muon_lr, settings.policy_grad_clip)
+        self.actor_optimiser = Muon(actor, settings.actor_lr, *shared)
+        self.critic_optimiser = Muon(critic, settings.critic_lr, *shared)
 
     def update(self, rollouts: Rollouts, generator: torch.Generator) -> dict[str, Tensor]:
         """Train actor and critic on one batch. The figures returned are the last minibatch's."""
         settings = self.settings
         weights = survival(rollouts.continuations)
         with torch.no_grad():
-            steps = enumerate(rollouts.frames.unbind(1))
-            values = torch.stack(
-                [self.critic(seen, rollouts.latents_at(t)) for t, seen in steps], 1
-            )
+            values = torch.stack([self.critic(inputs) for inputs in rollouts.inputs], 1)
         discounts = settings.gamma * rollouts.continuations
         returns = lambda_returns(rollouts.rewards, discounts, values, settings.td_lambda)
         advantages = whiten(returns - values[:, :-1], weights)
 
+        inputs = (torch.stack(series, 1) for series in zip(*rollouts.inputs[:-1], strict=True))
+        chosen = (rollouts.avail_actions, rollouts.actions, rollouts.log_probs)
+        fields = [field.flatten(0, 1) for field in (*inputs, *chosen, advantages, returns, weights)]
         stats = {"imagined_return": returns[:, 0].mean()}
         for _ in range(settings.ppo_epochs):
-            order = torch.randperm(len(weights), generator=generator, device=weights.device)
+            order = torch.randperm(weights.numel(), generator=generator, device=weights.device)
             for rows in order.chunk(settings.ppo_minibatches):
-                minibatch = rollouts.select(rows)
-                stats |= self._update_actor(minibatch, advantages[rows], weights[rows])
-                stats |= self._update_critic(minibatch, returns[rows], weights[rows])
+                own, entities, *rest = (field.index_select(0, rows) for field in fields)
+                minibatch = Minibatch(PolicyInputs(own, entities), *rest)
+                stats |= self._update_actor(minibatch) | self._update_critic(minibatch)
         return stats
 
-    def _update_actor(
-        self, rollouts: Rollouts, advantages: Tensor, weights: Tensor
-    ) -> dict[str, Tensor]:
+    def _update_actor(self, steps: Minibatch) -> dict[str, Tensor]:
         settings = self.settings
-        latents = rollouts.latents_at(slice(-1))
-        log_probs = self.actor(rollouts.frames[:, :-1], rollouts.avail_actions, latents)
-        log_ratios = log_probs.gather(-1, rollouts.actions[..., None])[..., 0] - rollouts.log_probs
-        surrogate = clipped_surrogate(log_ratios, advantages[..., None], settings.eps_clip)
+        log_probs = self.actor(steps.inputs, steps.avail_actions)
+        log_ratios = log_probs.gather(-1, steps.actions[..., None])[..., 0] - steps.log_probs
+        surrogate = clipped_surrogate(log_ratios, steps.advantages[:, None], settings.eps_clip)
         # An agent with one action, such as a dead one, has no choice to learn from.
-        weights = weights[..., None] * (rollouts.avail_actions.sum(-1) > 1)
+        weights = steps.weights[:, None] * (steps.avail_actions.sum(-1) > 1)
         loss = -masked_mean(surrogate, weights)
         entropy = masked_mean(-(log_probs.exp() * log_probs).sum(-1), weights)
-        divergence = masked_mean(uniform_kl(log_probs, rollouts.avail_actions), weights)
+        divergence = masked_mean(uniform_kl(log_probs, steps.avail_actions), weights)
         self.actor_optimiser.step(
             loss - settings.entropy_coef * entropy + settings.uniform_kl_coef * divergence
         )
         return {"pg_loss": loss, "policy_entropy": entropy}
 
-    def _update_critic(
-        self, rollouts: Rollouts, returns: Tensor, weights: Tensor
-    ) -> dict[str, Tensor]:
-        frames, latents = rollouts.frames[:, :-1].flatten(0, 1), rollouts.latents_at(slice(-1))
-        latents = None if latents is None else latents.flatten(0, 1)
-        losses = self.critic.loss(frames, returns.flatten(), latents)
-        loss = masked_mean(losses, weights.flatten())
+    def _update_critic(self, steps: Minibatch) -> dict[str, Tensor]:
+        loss = masked_mean(self.critic.loss(steps.inputs, steps.returns), steps.weights)
         self.critic_optimiser.step(loss)
         return {"critic_loss": loss.detach()}

@@ -4,12 +4,24 @@ from itertools import pairwise
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ...components.entity_layout import EntityLayout
 from ...components.episode_buffer import EpisodeBatch
+from ...modules.views import RECALLED_ACTIONS, in_sight
 from ...modules.world_models.interface import Segments
 from ...utils.state import APPEND_ONLY
+
+
+def unseen_for(layout: EntityLayout, obs: Tensor) -> Tensor:
+    """How many steps back each column was last in sight: (T, N, O) -> the same.
+
+    0 means never, or longer ago than a byte can count.
+    """
+    times = torch.arange(1, len(obs) + 1, device=obs.device)[:, None, None]
+    latest = F.pad((times * in_sight(layout, obs)).cummax(0).values[:-1], (0, 0, 0, 0, 1, 0))
+    return (times - latest) * ((latest > 0) & (times - latest <= torch.iinfo(torch.uint8).max))
 
 
 class SequenceReplay:
@@ -20,9 +32,10 @@ class SequenceReplay:
             # Unwritten pages cost no memory, and no unwritten slot is ever read.
             return torch.empty((capacity, *shape), dtype=dtype, device=device)
 
-        self.capacity, self.recency, self.device = capacity, recency, device
+        self.capacity, self.recency, self.layout, self.device = capacity, recency, layout, device
         self.slots = {
             "obs": field(layout.n_agents, layout.obs_size, dtype=torch.float32),
+            "unseen_for": field(layout.n_agents, layout.obs_size, dtype=torch.uint8),
             "avail_actions": field(layout.n_agents, layout.n_actions, dtype=torch.bool),
             "actions": field(layout.n_agents, dtype=torch.long),
             "rewards": field(dtype=torch.float32),
@@ -42,6 +55,7 @@ class SequenceReplay:
             times = torch.arange(max(0, n_slots - self.capacity), n_slots)
             values = {
                 "obs": batch["obs"][episode, times],
+                "unseen_for": unseen_for(self.layout, batch["obs"][episode, :n_slots])[times],
                 "avail_actions": batch["avail_actions"][episode, times],
                 "actions": batch["actions"][episode, times, :, 0],
                 "rewards": batch["reward"][episode, times, 0],
@@ -59,11 +73,14 @@ class SequenceReplay:
         return obs[torch.randint(len(obs), (count,), generator=generator, device=self.device)]
 
     def sample(self, count: int, before: int, length: int, generator: torch.Generator) -> Segments:
-        """Segments of `length` steps that begin `before` steps ahead of one drawn at random.
+        """Segments around steps drawn at random."""
+        return self.around(self._sample_steps(count, generator), before, length)
+
+    def around(self, drawn: Tensor, before: int, length: int) -> Segments:
+        """Segments of `length` steps that begin `before` steps ahead of the slots `drawn`, (B, 1).
 
         Whatever lies outside the drawn step's episode, or is no longer held, is zero.
         """
-        drawn = self._sample_steps(count, generator)
         still_held = drawn - (self.slots_written - len(self))
         earliest = -torch.minimum(self.slots["steps_before"][drawn % self.capacity], still_held)
         final = self.slots["steps_left"][drawn % self.capacity]
@@ -71,6 +88,12 @@ class SequenceReplay:
         places = (drawn + offsets.clamp(earliest, final)) % self.capacity  # (B, T + 1)
         seen = ((earliest <= offsets) & (offsets <= final))[..., None, None]
         valid = ((earliest <= offsets) & (offsets < final))[:, :-1]
+
+        earlier = torch.arange(-before - RECALLED_ACTIONS, -before, device=self.device)
+        last_actions = self.slots["actions"][(drawn + earlier.maximum(earliest)) % self.capacity]
+        ages = self.slots["unseen_for"][places[:, 0]].long()  # (B, N, O)
+        ages = ages * (-before - ages >= earliest[..., None])
+        sightings = (places[:, :1, None] - ages) % self.capacity
         return Segments(
             obs=self.slots["obs"][places] * seen,
             avail_actions=self.slots["avail_actions"][places] * seen,
@@ -78,6 +101,9 @@ class SequenceReplay:
             rewards=self.slots["rewards"][places[:, :-1]] * valid,
             continues=self.slots["continues"][places[:, :-1]] * valid,
             valid=valid,
+            last_seen=self.slots["obs"].gather(0, sightings) * (ages > 0),
+            last_actions=last_actions.mT * (earlier >= earliest)[:, None],
+            clock=self.slots["steps_before"][drawn[:, 0] % self.capacity] - before,
         )
 
     def _sample_steps(self, count: int, generator: torch.Generator) -> Tensor:

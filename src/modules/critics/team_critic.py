@@ -4,7 +4,8 @@ from torch import Tensor, nn
 
 from ...components.entity_layout import EntityLayout
 from ..agents.mact_actor import PolicyNetworkSettings
-from ..entity_encoder import EntityEncoder
+from ..entity_encoder import PolicyInputs
+from ..entity_rows import EntityRows
 from ..layers import SymlogHead, TwoHotHead
 from ..world_models.transformer import Block
 
@@ -17,25 +18,18 @@ class TeamCritic(nn.Module):
     ) -> None:
         super().__init__()
         width = settings.policy_width
-        self.encoder = EntityEncoder(
-            layout,
-            settings.stacked_observations,
-            width,
-            settings.entity_width,
-            settings.latent_width,
-        )
+        self.encoder = settings.build_encoder(EntityRows(layout), n_latents=1)
         self.attention = Block(width, n_heads=1, causal=False)
         self.trunk = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU())
         self.head = TwoHotHead(width) if two_hot else SymlogHead(width, robust=False)
 
-    def forward(self, frames: Tensor, latents: Tensor | None = None) -> Tensor:
-        """(B, N, S, O) -> (B,). Of a latent actor's h and e, (B, N, 2, D), it reads e."""
-        return self.head(self._features(frames, latents))
+    def forward(self, inputs: PolicyInputs) -> Tensor:
+        """(B, N, ...) -> (B,). Of a latent actor's h and e, it reads e."""
+        return self.head(self._features(inputs))
 
-    def loss(self, frames: Tensor, returns: Tensor, latents: Tensor | None = None) -> Tensor:
-        """(B, N, S, O), (B,) -> (B,)"""
-        return self.head.loss(self._features(frames, latents), returns)
+    def loss(self, inputs: PolicyInputs, returns: Tensor) -> Tensor:
+        """(B, N, ...), (B,) -> (B,)"""
+        return self.head.loss(self._features(inputs), returns)
 
-    def _features(self, frames: Tensor, latents: Tensor | None) -> Tensor:
-        summaries, _ = self.encoder(frames, None if latents is None else latents[..., 1:, :])
-        return self.trunk(self.attention(summaries).mean(1))
+    def _features(self, inputs: PolicyInputs) -> Tensor:
+        return self.trunk(self.attention(self.encoder(inputs)[0]).mean(1))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ..views import View
 from .pieces import Pieces
 
 
@@ -18,12 +19,16 @@ class Segments(NamedTuple):
     rewards: Tensor  # (B, T)
     continues: Tensor  # (B, T) bool: False where the step ended the task
     valid: Tensor  # (B, T) bool: False on padding
+    # What the agents remember as the first step begins, as in a View:
+    last_seen: Tensor  # (B, N, O)
+    last_actions: Tensor  # (B, N, RECALLED_ACTIONS)
+    clock: Tensor  # (B,)
 
 
 class Prediction(NamedTuple):
     """One imagined step."""
 
-    tokens: Tensor  # (B, N, K): the next observations, given that the episode goes on
+    view: View  # (B, N, ...): the next one, given that the episode goes on
     avail_actions: Tensor  # (B, N, A) bool, at least one per agent
     reward: Tensor  # (B,)
     continuation: Tensor  # (B,): the probability that the episode goes on
@@ -67,14 +72,14 @@ class WorldModel(nn.Module, ABC):
     def losses(self, segments: Segments, generator: torch.Generator) -> Losses: ...
 
     @abstractmethod
-    def start(self, tokens: Tensor, actions: Tensor) -> tuple[Any, Tensor | None]:
-        """A rollout's memory and latents after its real context, (B, T, N, K) and (B, T, N).
+    def start(self, views: View, actions: Tensor) -> tuple[Any, Tensor | None]:
+        """A rollout's memory and latents after its real context. Both are (B, T, N, ...).
 
         T may be 0.
         """
 
     @abstractmethod
     def step(
-        self, memory: Any, tokens: Tensor, actions: Tensor, generator: torch.Generator
+        self, memory: Any, view: View, actions: Tensor, generator: torch.Generator
     ) -> Prediction:
-        """Take `actions` (B, N) on seeing `tokens` (B, N, K), and advance `memory` in place."""
+        """Take `actions` (B, N) in `view`, and advance `memory` in place."""

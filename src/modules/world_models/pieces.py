@@ -1,7 +1,6 @@
 """How an observation is cut into the pieces that become tokens."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, count, groupby, pairwise
 from typing import NamedTuple
 
@@ -57,11 +56,6 @@ class Pieces:
     def blocks(self) -> list[slice]:
         """The run of pieces that uses each codebook."""
         return _runs([piece.codebook for piece in self.each])
-
-    @cached_property
-    def stages(self) -> list[slice]:
-        """Runs of pieces that share a codebook and describe different entities."""
-        return _runs([(p.codebook, p.entity == OWN and k + 1) for k, p in enumerate(self.each)])
 
     def subjects(self) -> list[list[int]]:
         """A number below N * K for what each agent's pieces describe: (N, K).

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ...utils.randomness import quantile_index
 from ..layers import mlp
-from .pieces import OWN, Pieces
+from .pieces import Pieces
 
 EVERY_PIECE = slice(None)
 
@@ -102,43 +102,3 @@ def draw_words(logits: Tensor, ranking: Tensor, luck: Tensor) -> Tensor:
     """(k, B, V), their codebook's ranking (V,), and uniform numbers (B, k) -> (B, k)"""
     weights = logits.gather(-1, ranking.expand_as(logits)).softmax(-1)
     return ranking[quantile_index(weights, luck.T[..., None])[..., 0].T]
-
-
-class TokenHead(nn.Module):
-    """Draws K tokens from one output, each given the agent's own earlier ones and its entity's.
-
-    Entities do not wait for each other, so drawing takes one pass per stage however many there are.
-    Without an entity layout every piece is the agent's own, and this is the full chain.
-    """
-
-    parents: Tensor  # (K, K): row k marks the new tokens that token k is conditioned on
-
-    def __init__(
-        self, pieces: Pieces, vocabulary: Vocabulary, width: int, use_values: bool
-    ) -> None:
-        super().__init__()
-        self.vocabulary, self.pieces = vocabulary, pieces
-        token_width = vocabulary.by_number.shape[-1]
-        entity = torch.tensor([piece.entity for piece in pieces.each])
-        related = (entity == OWN) | (entity == entity[:, None])
-        self.register_buffer("parents", related.float().tril(-1), persistent=False)
-        self.context = nn.Linear(width, len(pieces) * token_width)
-        self.scorer = make_word_scorer(vocabulary, 2 * token_width, use_values)
-
-    def loss(self, hidden: Tensor, tokens: Tensor, next_tokens: Tensor, words: Tensor) -> Tensor:
-        """Cross-entropy with the true earlier tokens given: (B, D), (B, K), (B, K) -> (B, K)."""
-        context = self.context(hidden).view(*tokens.shape, -1)
-        features = [context, self.parents @ self.vocabulary(next_tokens, words)]
-        return word_losses(self.scorer(features, tokens, words, EVERY_PIECE), next_tokens)
-
-    def sample(self, hidden: Tensor, tokens: Tensor, words: Tensor, luck: Tensor) -> Tensor:
-        """(B, D), (B, K) and uniform numbers (B, K) -> the next tokens, (B, K)."""
-        context, rankings = self.context(hidden).view(*tokens.shape, -1), word_rankings(words)
-        next_tokens, drawn = torch.empty_like(tokens), torch.zeros_like(context)
-        for stage in self.pieces.stages:
-            features = [context[:, stage], self.parents[stage] @ drawn]
-            logits = self.scorer(features, tokens[:, stage], words, stage)
-            ranking = rankings[self.pieces.each[stage.start].codebook]
-            next_tokens[:, stage] = draw_words(logits, ranking, luck[:, stage])
-            drawn[:, stage] = self.vocabulary(next_tokens[:, stage], words, stage)
-        return next_tokens

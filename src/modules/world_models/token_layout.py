@@ -4,9 +4,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .token_head import EVERY_PIECE, draw_words, make_word_scorer, word_losses, word_rankings
+from ..views import View
+from .token_head import (
+    EVERY_PIECE,
+    Vocabulary,
+    draw_words,
+    make_word_scorer,
+    word_losses,
+    word_rankings,
+)
 from .transformer import KeyValueCache
-from .world_model import MACTWorldModel
+from .world_model import Embedded, MACTWorldModel
 
 
 class TokenWorldModel(MACTWorldModel):
@@ -15,10 +23,19 @@ class TokenWorldModel(MACTWorldModel):
     The output at each x_k predicts x_(k+1), so drawing a step takes K passes.
     """
 
+    targeted: Tensor  # (N, A, K): 1 where the agent's action aims at the token's entity
+    subjects: Tensor  # (N, K): equal where tokens describe the same part of the same unit
+
     def build_layout(self) -> None:
         settings, pieces = self.settings, self.tokenizer.pieces
         width, token_width = settings.transformer_width, settings.token_width
         self.n_tokens, self.step_size = len(pieces), len(pieces) + 2
+        entity = torch.tensor([piece.entity for piece in pieces.each])
+        targeted = torch.tensor(pieces.layout.action_targets)[..., None] == entity
+        self.register_buffer("targeted", targeted.float(), persistent=False)
+        self.register_buffer("subjects", torch.tensor(pieces.subjects()), persistent=False)
+        n_words = self.tokenizer.words.shape[1]
+        self.vocabulary = Vocabulary(pieces, n_words, token_width, settings.use_word_values)
         self.widen = nn.Linear(token_width, width) if token_width != width else nn.Identity()
         self.action_embedding = nn.Embedding(pieces.layout.n_actions, width)
         nn.init.normal_(self.action_embedding.weight, std=0.5)
@@ -29,12 +46,14 @@ class TokenWorldModel(MACTWorldModel):
     def n_positions(self, n_steps: int) -> int:
         return n_steps * self.step_size + self.n_tokens - 1
 
-    def embed(self, tokens: Tensor, actions: Tensor) -> Tensor:
-        embedded = self.vocabulary(tokens, self.tokenizer.words)
+    def embed(self, views: View, actions: Tensor) -> Embedded:
+        embedded = self.vocabulary(views.tokens, self.tokenizer.words)
         action = self.action_embedding(actions)
         if self.widen_target:
-            action = action + self.widen_target(self.target_of(actions, embedded))
-        return torch.cat([self.widen(embedded), action.unsqueeze(-2)], -2)
+            agents = torch.arange(actions.shape[-1], device=actions.device)
+            target = (self.targeted[agents, actions, :, None] * embedded).sum(-2)
+            action = action + self.widen_target(target)
+        return Embedded(torch.cat([self.widen(embedded), action.unsqueeze(-2)], -2))
 
     def summarise(
         self, slots: Tensor, context: Tensor, cache: KeyValueCache | None = None
@@ -44,7 +63,8 @@ class TokenWorldModel(MACTWorldModel):
         hidden = outputs[:, self.step_size - 1 - already_read :: self.step_size]
         return hidden.unflatten(0, (len(slots), -1)).transpose(1, 2)
 
-    def score(self, slots: Tensor, context: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def score(self, steps: Embedded, context: Tensor, views: View) -> tuple[Tensor, Tensor, Tensor]:
+        slots, tokens = steps.slots, views.tokens
         words, now, following = self.tokenizer.words, tokens[:, :-1], tokens[:, 1:]
         last = self.widen(self.vocabulary(tokens[:, -1], words))[..., :-1, :].flatten(0, 1)
         outputs = self.transformer(torch.cat([self._sequence(slots, context), last], 1))
@@ -53,10 +73,22 @@ class TokenWorldModel(MACTWorldModel):
         outputs = outputs.unflatten(1, (-1, self.step_size))[:, :, : self.n_tokens]
         outputs = outputs.unflatten(0, (len(slots), -1)).transpose(1, 2)  # (B, T, N, K, D)
         logits = self.scorer([outputs.flatten(0, 2)], now.flatten(0, 2), words, EVERY_PIECE)
-        return outputs[..., 0, :], word_losses(logits, following.flatten(0, 2)).reshape(now.shape)
+        losses = word_losses(logits, following.flatten(0, 2)).reshape(now.shape)
+        return outputs[..., 0, :], outputs[..., 0, :], losses.mean(-1)
 
-    def draw(self, memory: KeyValueCache, hidden: Tensor, tokens: Tensor, luck: Tensor) -> Tensor:
-        words, outputs, drawn = self.tokenizer.words, hidden[:, None], []
+    def draw(
+        self,
+        memory: KeyValueCache,
+        step: Embedded,
+        hidden: Tensor,
+        view: View,
+        generator: torch.Generator,
+    ) -> tuple[Tensor, Tensor]:
+        # Agents that describe the same unit share a random number, and so imagine the same fate
+        # for it. Each agent's own distribution is unchanged.
+        luck = torch.rand(view.tokens.shape, generator=generator, device=hidden.device)
+        luck, tokens = luck.flatten(1)[:, self.subjects].flatten(0, 1), view.tokens.flatten(0, 1)
+        words, outputs, drawn = self.tokenizer.words, hidden.flatten(0, 1)[:, None], []
         rankings = word_rankings(words)[self.vocabulary.codebook_of]
         for k in range(self.n_tokens):
             piece = slice(k, k + 1)
@@ -65,7 +97,7 @@ class TokenWorldModel(MACTWorldModel):
             if k < self.n_tokens - 1:  # the last is read with the action and e that follow it
                 embedded = self.widen(self.vocabulary(drawn[-1], words, piece))
                 outputs = self.transformer(embedded, memory)
-        return torch.cat(drawn, 1)
+        return torch.cat(drawn, 1).view_as(view.tokens), hidden
 
     def _sequence(self, slots: Tensor, context: Tensor) -> Tensor:
         """(B, T, N, K + 1, D), (B, T, N, D) -> (B * N, T * (K + 2), D)"""

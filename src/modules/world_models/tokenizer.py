@@ -18,7 +18,7 @@ from .interface import Losses, Tokenizer
 from .pieces import Pieces
 
 UNUSED_BELOW = 0.02  # a code's running count of matches per update, under which it is recycled
-WORTH_A_CODE = 1e-4  # the squared error above which a piece may take a recycled code
+WORTH_A_CODE = 2e-5  # the squared error above which a piece may take a recycled code
 
 
 class TokenizerSettings(Settings):
@@ -87,19 +87,23 @@ class VQTokenizer(Tokenizer):
     @torch.no_grad()
     def encode(self, obs: Tensor) -> Tensor:
         pieces = self._cut(obs.reshape(-1, obs.shape[-1]))
-        tokens = (self._nearest_code(self._to_latents(pieces)) + 1) * pieces.any(-1)
-        return tokens.reshape(*obs.shape[:-1], -1)
+        if self.pieces.width == 1:  # the best word for a number is the nearest: no encoder needed
+            nearest = self._nearest(pieces, self.words[:, 1:])
+        else:
+            nearest = self._nearest(self._to_latents(pieces), self.codes)
+        return ((nearest + 1) * pieces.any(-1)).reshape(*obs.shape[:-1], -1)
 
     def decode(self, tokens: Tensor) -> Tensor:
-        pieces = self.words[self.codebook_of, tokens]
-        return unsquash(pieces.flatten(-2)[..., self.column_places])
+        places = tokens + self.codebook_of * self.words.shape[1]
+        pieces = unsquash(self.words).flatten(0, 1)[places].flatten(-2)
+        return pieces.gather(-1, self.column_places.expand(*tokens.shape[:-1], -1))
 
     def losses(self, obs: Tensor, generator: torch.Generator) -> Losses:
         pieces = self._cut(obs)  # (B, K, W)
         present = pieces.any(-1)
         latents = self._to_latents(pieces)
         self._update_codebooks(latents.detach(), present, generator)
-        codes = self.codes[self.codebook_of, self._nearest_code(latents.detach())]
+        codes = self.codes[self.codebook_of, self._nearest(latents.detach(), self.codes)]
         straight_through = latents + (codes - latents).detach()
         decoded = self._to_pieces(straight_through)
         reconstruction = ((decoded - pieces) * present[..., None]).square().mean()
@@ -110,7 +114,8 @@ class VQTokenizer(Tokenizer):
 
     def _cut(self, obs: Tensor) -> Tensor:
         """(B, O) -> (B, K, W)"""
-        return F.pad(squash(obs), (0, 1))[:, self.columns]
+        columns = self.columns.flatten().expand(len(obs), -1)
+        return F.pad(squash(obs), (0, 1)).gather(1, columns).unflatten(1, self.columns.shape)
 
     def _to_latents(self, pieces: Tensor) -> Tensor:
         return F.pad(pieces, (0, self.code_width - self.pieces.width)) + self.encoder(pieces)
@@ -118,9 +123,14 @@ class VQTokenizer(Tokenizer):
     def _to_pieces(self, latents: Tensor) -> Tensor:
         return latents[..., : self.pieces.width] + self.decoder(latents)
 
-    def _nearest_code(self, latents: Tensor) -> Tensor:
-        """(B, K, W) -> (B, K)"""
-        codes = self.codes[self.codebook_of].mT  # (K, W, V - 1)
+    def _nearest(self, latents: Tensor, codes: Tensor) -> Tensor:
+        """(B, K, W), (codebooks, V - 1, W) -> (B, K)"""
+        if codes.shape[-1] == 1:  # on a line, a binary search replaces the product with every code
+            ordered, order = codes[..., 0].sort(stable=True)
+            borders = ((ordered[:, 1:] + ordered[:, :-1]) / 2)[self.codebook_of]
+            ranks = torch.searchsorted(borders, latents[..., 0].T.contiguous())
+            return order[self.codebook_of].gather(1, ranks).T
+        codes = codes[self.codebook_of].mT  # (K, W, V - 1)
         half_norms = codes.square().sum(1, keepdim=True) / 2
         closeness = torch.baddbmm(-half_norms, latents.transpose(0, 1), codes)
         return closeness.max(-1).indices.T
@@ -134,7 +144,7 @@ class VQTokenizer(Tokenizer):
         self, latents: Tensor, present: Tensor, generator: torch.Generator
     ) -> None:
         """Move codes towards their pieces, and unused codes onto pieces that are served badly."""
-        nearest = self._nearest_code(latents)
+        nearest = self._nearest(latents, self.codes)
         decay = self.settings.codebook_decay
         for codes, usage, block in zip(self.codes, self.usage, self.pieces.blocks, strict=True):
             points, matches = latents[:, block].flatten(0, 1), nearest[:, block].flatten()

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -18,10 +19,10 @@ from torch import Tensor, nn
 from ...utils.maths import masked_mean, squash
 from ...utils.settings import FLOAT_BYTES, WEIGHT_BYTES, MemoryNeeds, TaskSize
 from ..layers import SymlogHead, TwoHotHead, mlp
+from ..views import View
 from .cpc import ActionConditionedCPC, CPCSettings
 from .interface import Losses, Prediction, Segments, Tokenizer, WorldModel
 from .perceiver import Perceiver
-from .token_head import Vocabulary
 from .transformer import CausalTransformer, KeyValueCache
 
 
@@ -53,7 +54,6 @@ class WorldModelSettings(CPCSettings):
             ("perceiver_layers", "transformer_width", "transformer_width"): WEIGHT_BYTES,
             ("perceiver_heads", "transformer_width", "transformer_width"): 2 * WEIGHT_BYTES,
             ("token_width", "token_width"): 6 * WEIGHT_BYTES,
-            ("codebook_size", "token_width"): 2 * WEIGHT_BYTES,
             ("world_model_batch_size", "horizon", "transformer_width"): per_feature,
             ("n_rollouts", "context_steps", "transformer_width"): per_feature,
             ("n_rollouts", "horizon", "transformer_layers", "transformer_width"): per_feature,
@@ -67,14 +67,17 @@ class WorldModelSettings(CPCSettings):
         return width
 
 
+class Embedded(NamedTuple):
+    slots: Tensor  # (B, T, N, slots, D)
+    details: Any = None  # whatever else the layout needs in order to predict
+
+
 class MACTWorldModel(WorldModel):
     """Each agent's step is embedded as slots. The Perceiver turns all agents' slots into e_t, the
     transformer turns one agent's slots and e into h_t, and heads predict what the step brings.
     """
 
     settings_type = WorldModelSettings
-    targeted: Tensor  # (N, A, K): 1 where the agent's action aims at the token's entity
-    subjects: Tensor  # (N, K): equal where tokens describe the same part of the same unit
 
     def __init__(self, tokenizer: Tokenizer, args: SimpleNamespace) -> None:
         super().__init__()
@@ -82,18 +85,12 @@ class MACTWorldModel(WorldModel):
         # Borrowed from the controller: it must stay out of our parameters and state dict.
         self.tokenizer: Tokenizer
         object.__setattr__(self, "tokenizer", tokenizer)
-        pieces, layout = tokenizer.pieces, tokenizer.pieces.layout
+        layout = tokenizer.pieces.layout
         width, token_width = settings.transformer_width, settings.token_width
         # A latent actor reads the step before, so there must be one.
         self.context_steps = max(settings.context_steps, int(settings.actor_input == "latent"))
         self.segment_length = max(self.context_steps + settings.horizon, settings.K_cpc)
 
-        entity = torch.tensor([piece.entity for piece in pieces.each])
-        targeted = torch.tensor(layout.action_targets)[..., None] == entity
-        self.register_buffer("targeted", targeted.float(), persistent=False)
-        self.register_buffer("subjects", torch.tensor(pieces.subjects()), persistent=False)
-        n_words = tokenizer.words.shape[1]
-        self.vocabulary = Vocabulary(pieces, n_words, token_width, settings.use_word_values)
         self.build_layout()
         self.outcome_trunk = nn.Sequential(nn.Linear(width, width), nn.ReLU())
         self.reward_head = (
@@ -119,8 +116,8 @@ class MACTWorldModel(WorldModel):
         """How long the sequence is once `n_steps` have been taken."""
 
     @abstractmethod
-    def embed(self, tokens: Tensor, actions: Tensor) -> Tensor:
-        """(B, T, N, K), (B, T, N) -> slots, (B, T, N, slots, D)"""
+    def embed(self, views: View, actions: Tensor) -> Embedded:
+        """Of steps, (B, T, N, ...)."""
 
     @abstractmethod
     def summarise(
@@ -129,12 +126,22 @@ class MACTWorldModel(WorldModel):
         """h from each agent's own slots and its e. Both h and e are (B, T, N, D)."""
 
     @abstractmethod
-    def score(self, slots: Tensor, context: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """h, and the loss on each following token: `tokens` (B, T + 1, N, K) -> (B, T, N, K)."""
+    def score(self, steps: Embedded, context: Tensor, views: View) -> tuple[Tensor, Tensor, Tensor]:
+        """h, what the outcome is read from, and the mean loss on the following tokens.
+
+        They are (B, T, N, D), the same, and (B, T, N). `views` has T + 1 steps.
+        """
 
     @abstractmethod
-    def draw(self, memory: KeyValueCache, hidden: Tensor, tokens: Tensor, luck: Tensor) -> Tensor:
-        """h (B * N, D), the current tokens and uniform numbers (B * N, K) -> the next tokens."""
+    def draw(
+        self,
+        memory: KeyValueCache,
+        step: Embedded,
+        hidden: Tensor,
+        view: View,
+        generator: torch.Generator,
+    ) -> tuple[Tensor, Tensor]:
+        """h (B, N, D) -> the next tokens (B, N, K), and what the outcome is read from, like h."""
 
     def build_attention(self, n_slots: int) -> None:
         settings, n_agents = self.settings, self.tokenizer.pieces.layout.n_agents
@@ -151,18 +158,13 @@ class MACTWorldModel(WorldModel):
             settings.dropout,
         )
 
-    def target_of(self, actions: Tensor, embedded: Tensor) -> Tensor:
-        """The tokens of whom each action aims at: (B, T, N), (B, T, N, K, G) -> (B, T, N, G)."""
-        agents = torch.arange(actions.shape[-1], device=actions.device)
-        return (self.targeted[agents, actions, :, None] * embedded).sum(-2)
-
     def losses(self, segments: Segments, generator: torch.Generator) -> Losses:
-        tokens = self.tokenizer.encode(segments.obs)
-        now, following = tokens[:, :-1], tokens[:, 1:]
-        slots = self.embed(now, segments.actions)
-        context = self.perceiver(slots)
-        hidden, token_losses = self.score(slots, context, tokens)
-        outcome = self.outcome_trunk(hidden)
+        views = View.along(self.tokenizer, segments)
+        now = views.at(slice(-1))
+        steps = self.embed(now, segments.actions)
+        context = self.perceiver(steps.slots)
+        hidden, outcome, token_losses = self.score(steps, context, views)
+        outcome = self.outcome_trunk(outcome)
 
         valid, continues = segments.valid[..., None], segments.continues[..., None]  # (B, T, 1)
         discount_losses = F.binary_cross_entropy_with_logits(
@@ -171,20 +173,20 @@ class MACTWorldModel(WorldModel):
             reduction="none",
         )
         avail_losses = F.binary_cross_entropy_with_logits(
-            self._avail_logits(hidden, following),
+            self._avail_logits(hidden, views.obs[:, 1:]),
             segments.avail_actions[:, 1:].float(),
             reduction="none",
         )
         # Returns already weigh what follows a step by its continuation, so what follows is learnt
         # only from steps that did continue. Otherwise an ending would count twice.
-        went_on = (valid & continues)[..., None]
+        went_on = valid & continues
         stats = {
             "token_loss": masked_mean(token_losses, went_on),
             "reward_loss": masked_mean(
                 self.reward_head.loss(outcome, segments.rewards[..., None]), valid
             ),
             "discount_loss": masked_mean(discount_losses, valid),
-            "avail_loss": masked_mean(avail_losses, went_on),
+            "avail_loss": masked_mean(avail_losses, went_on[..., None]),
         }
         total = self.settings.token_coef * stats["token_loss"]
         total = total + stats["reward_loss"] + stats["discount_loss"] + stats["avail_loss"]
@@ -193,52 +195,47 @@ class MACTWorldModel(WorldModel):
             obs = segments.obs[:, :-1]
             noise = torch.rand(obs.shape, generator=generator, device=obs.device)
             augmented = self.tokenizer.encode(obs * (noise >= self.settings.cpc_dropout))
-            positives = self.perceiver(self.embed(augmented, segments.actions))
+            altered = now._replace(tokens=augmented, obs=self.tokenizer.decode(augmented))
+            positives = self.perceiver(self.embed(altered, segments.actions).slots)
             alive = valid & obs.any(-1) & (segments.avail_actions[:, :-1].sum(-1) > 1)
             stats["cpc_loss"], stats["cpc_accuracy"] = self.cpc(
                 hidden, context, positives, segments.actions, alive
             )
-            stats["cpc_tokens_changed"] = masked_mean(augmented != now, alive[..., None])
+            stats["cpc_tokens_changed"] = masked_mean(augmented != now.tokens, alive[..., None])
             total = total + self.settings.cpc_coef * stats["cpc_loss"]
         return Losses(total, stats)
 
-    def start(self, tokens: Tensor, actions: Tensor) -> tuple[KeyValueCache, Tensor | None]:
+    def start(self, views: View, actions: Tensor) -> tuple[KeyValueCache, Tensor | None]:
         n_rollouts, n_steps, n_agents = actions.shape
         n_positions = self.n_positions(n_steps + self.settings.horizon)
         memory = self.transformer.empty_cache(n_rollouts * n_agents, n_positions)
-        return memory, torch.stack(self._read(memory, tokens, actions), -2) if n_steps else None
+        return memory, self._read(memory, self.embed(views, actions)) if n_steps else None
 
     def step(
-        self, memory: KeyValueCache, tokens: Tensor, actions: Tensor, generator: torch.Generator
+        self, memory: KeyValueCache, view: View, actions: Tensor, generator: torch.Generator
     ) -> Prediction:
-        hidden, context = self._read(memory, tokens[:, None], actions[:, None])
-        # Agents that describe the same unit share a random number, and so imagine the same fate
-        # for it. Each agent's own distribution is unchanged.
-        luck = torch.rand(tokens.shape, generator=generator, device=tokens.device)
-        luck = luck.flatten(1)[:, self.subjects]
-        next_tokens = self.draw(
-            memory, hidden.flatten(0, 1), tokens.flatten(0, 1), luck.flatten(0, 1)
-        ).view_as(tokens)
-        avail_logits = self._avail_logits(hidden, next_tokens)
-        outcome = self.outcome_trunk(hidden)
+        step = self.embed(view.at(None), actions[:, None])
+        latents = self._read(memory, step)
+        hidden = latents[..., 0, :]
+        tokens, outcome = self.draw(memory, step, hidden, view, generator)
+        following = view.then(self.tokenizer, actions, tokens)
+        avail_logits = self._avail_logits(hidden, following.obs)
+        outcome = self.outcome_trunk(outcome)
         return Prediction(
-            tokens=next_tokens,
+            view=following,
             avail_actions=avail_logits >= avail_logits.amax(-1, keepdim=True).clamp(max=0),
             reward=self.reward_head(outcome).mean(-1),
             continuation=self.discount_head(outcome).float().sigmoid().mean((1, 2)),
-            latents=torch.stack([hidden, context], -2),
+            latents=latents,
         )
 
-    def _read(
-        self, memory: KeyValueCache, tokens: Tensor, actions: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Add steps to `memory`, and return the last one's h and e, each (B, N, D)."""
-        slots = self.embed(tokens, actions)
-        context = self.perceiver(slots)
-        return self.summarise(slots, context, memory)[:, -1], context[:, -1]
+    def _read(self, memory: KeyValueCache, steps: Embedded) -> Tensor:
+        """Add steps to `memory`, and return the last one's h and e: (B, N, 2, D)."""
+        context = self.perceiver(steps.slots)
+        return torch.stack([self.summarise(steps.slots, context, memory)[:, -1], context[:, -1]], 2)
 
-    def _avail_logits(self, hidden: Tensor, next_tokens: Tensor) -> Tensor:
-        """(..., D), (..., K) -> (..., A). It reads the drawn tokens, so masks agree with them."""
-        next_obs = squash(self.tokenizer.decode(next_tokens))
+    def _avail_logits(self, hidden: Tensor, next_obs: Tensor) -> Tensor:
+        """(..., D), (..., O) -> (..., A). It reads what was drawn, so masks agree with that."""
+        next_obs = squash(next_obs)
         logits = self.avail_head(torch.cat([hidden, next_obs], -1))
         return (logits + 10 * self.avail_shortcut(next_obs)).float()

@@ -4,7 +4,7 @@ from copy import deepcopy
 import pytest
 import torch
 from door_task import DoorTask
-from support import generator, make_args, make_training, randomise
+from support import generator, make_args, make_training, random_view, randomise
 from torch.testing import assert_close
 
 from mact.envs.sc2sim.tables import map_names
@@ -58,7 +58,9 @@ def test_it_trains_on_every_map(map_name):
         "precision=bfloat16",
         "use_ce_for_value=False",
         "stacked_observations=5",
-        "stacked_observations=1",
+        "use_recall=False",
+        "world_model_muon_lr=null",
+        "policy_muon_lr=null",
         "horizon=1",
         "perceiver_layers=2",
         "use_entity_layout=False",
@@ -113,12 +115,13 @@ def test_imagination_takes_only_available_actions_and_records_what_the_actor_saw
     rollouts = imagine_from(learner, learner.replay.sample(200, 2, 2, generator()), horizon=4)
     assert not rollouts.avail_actions[:, 1:].all()
     assert rollouts.avail_actions.gather(-1, rollouts.actions[..., None]).all()
-    log_probs = actor(rollouts.frames[:, :-1], rollouts.avail_actions)
+    steps = zip(rollouts.inputs[:-1], rollouts.avail_actions.unbind(1), strict=True)
+    log_probs = torch.stack([actor(*step) for step in steps], 1)
     assert_close(log_probs.gather(-1, rollouts.actions[..., None])[..., 0], rollouts.log_probs)
 
 
 def test_tests_play_the_averaged_actor():
-    training = train_one_round("actor_averaging=0.75")
+    training = train_one_round("actor_averaging=0.75", "test_greedy=False")
     mac, before = training.mac, deepcopy(training.mac.test_agent.action_logits.bias)
     training.learner.update_policy()
     expected = 0.75 * before + 0.25 * mac.agent.action_logits.bias
@@ -144,7 +147,7 @@ def test_known_dynamics_are_imagined_truly_and_solved(door):
     past = learner.replay.sample(600, 2, 2, generator())
     first_steps = Segments(*(field[~past.valid.any(1)] for field in past))
     rollouts = imagine_from(learner, first_steps, horizon=3)
-    cues = rollouts.frames[:, :-1, :, -1, 0].round()
+    cues = torch.stack([inputs.own[..., 0] > 1.5 for inputs in rollouts.inputs[:-1]], 1)
     true_rewards = (rollouts.actions == cues).sum(-1).float()
     true_rewards[:, 2] += 5 * (rollouts.actions[:, 0] == 2).sum(-1)
     assert true_rewards.max() >= 10 > true_rewards[:, 2].min()
@@ -181,24 +184,29 @@ def test_a_latent_actor_acts_on_what_it_would_imagine_and_hears_the_others(layou
     learner, mac, batch, t = training.learner, training.mac, training.runner.batch, 6
     randomise(mac.agent)
     randomise(learner.ppo.critic)
-    seen = [batch[name][:, t - 2 : t + 1] for name in ("obs", "avail_actions")]
-    past = Segments(seen[0], seen[1].bool(), batch["actions"][:, t - 2 : t, :, 0], *[None] * 3)
-    rollouts = imagine_from(learner, past, horizon=2)
-    acted = mac.forward(batch, t)
+    rollouts = imagine_from(learner, learner.replay.around(torch.tensor([[t]]), 2, 2), horizon=2)
+
+    def act():
+        mac.init_hidden(1)
+        return [mac.forward(batch, step) for step in range(t + 1)][-1]
+
+    acted = act()
     assert_close(
         acted.log().gather(-1, rollouts.actions[:, 0, :, None])[..., 0], rollouts.log_probs[:, 0]
     )
 
-    frames, latents = rollouts.frames[:, 0], rollouts.latents[:, 0]
-    value, noise = learner.ppo.critic(frames, latents), torch.randn_like(latents)
-    only_h, only_e = (noise * torch.eye(2)[part, :, None] for part in range(2))
-    assert learner.ppo.critic(frames, latents + only_h) == value
-    assert learner.ppo.critic(frames, latents + only_e) != value
+    view, latents = random_view(1), torch.randn(1, 3, 2, 16)
+    view = view._replace(obs=batch["obs"][:, t], last_seen=batch["obs"][:, t - 1])
+    only_h, only_e = (torch.randn_like(latents) * torch.eye(2)[part, :, None] for part in range(2))
+    plain, other_h, other_e = (
+        learner.ppo.critic(mac.agent.read([view], latents + noise)) for noise in (0, only_h, only_e)
+    )
+    assert plain == other_h != other_e
 
-    batch["obs"][:, t, 1:] += 0.5  # the present is still the agent's own
-    assert torch.equal(mac.forward(batch, t)[:, 0], acted[:, 0])
-    batch["obs"][:, t - 1, 1:] += 0.5
-    assert not torch.equal(mac.forward(batch, t)[:, 0], acted[:, 0])
+    batch["obs"][:, t, 1:] *= 0.5  # the present is still the agent's own
+    assert torch.equal(act()[:, 0], acted[:, 0])
+    batch["obs"][:, t - 1, 1:] *= 0.5
+    assert not torch.equal(act()[:, 0], acted[:, 0])
 
 
 @pytest.mark.parametrize("layout", world_models.REGISTRY)

@@ -6,7 +6,7 @@ from support import generator
 
 from mact.components.entity_layout import EntityLayout
 from mact.components.episode_buffer import EpisodeBatch
-from mact.learners.mact.replay import SequenceReplay
+from mact.learners.mact.replay import SequenceReplay, unseen_for
 from mact.run import build_scheme
 
 SCHEME = build_scheme({"state_shape": 1, "obs_shape": 1, "n_actions": 2}, common_reward=True)
@@ -17,6 +17,7 @@ def episode(number, length, terminated=True):
     batch = EpisodeBatch(SCHEME, {"agents": 1}, 1, 12)
     marks = 100.0 * number + torch.arange(length + 1)
     batch.update({"obs": marks, "reward": marks}, ts=slice(length + 1))
+    batch.update({"actions": 1 + torch.arange(length + 1)}, ts=slice(length + 1))
     batch.update({"terminated": terminated}, ts=length - 1)
     return batch
 
@@ -41,6 +42,19 @@ def test_segments_surround_every_held_step_and_are_zero_outside_its_episode(leng
         assert segments.valid[row].tolist() == [slot in steps for slot in around[:-1]]
         assert segments.rewards[row].tolist() == [slot * (slot in steps) for slot in around[:-1]]
         assert segments.continues[row].tolist() == [{s, s + 1} <= steps for s in around[:-1]]
+        earlier = [around[0] - back for back in (4, 3, 2, 1)]
+        assert segments.last_seen[row].item() == earlier[-1] * (earlier[-1] in held)
+        assert segments.last_actions[row, 0].tolist() == [
+            (s % 100 + 1) * (s in held) for s in earlier
+        ]
+        assert segments.clock[row] == drawn % 100 - 2
+
+
+def test_a_sighting_is_remembered_for_as_long_as_a_byte_can_count():
+    obs = torch.zeros(300, 1, 1)
+    obs[[2, 4]] = 1
+    ages = unseen_for(EntityLayout.flat(1, 1, 2), obs).flatten().tolist()
+    assert ages == [0, 0, 0, 1, 2, *range(1, 256), *[0] * 40]
 
 
 @pytest.mark.parametrize(("recency", "share"), [(1, 0.25), (2, 0.5)])

@@ -8,9 +8,9 @@ from mact.modules.world_models.pieces import OWN, Pieces
 from mact.modules.world_models.tokenizer import VQTokenizer
 
 
-def trained_on(obs, layout, updates=60):
+def trained_on(obs, layout, updates=60, width=2):
     tokenizer, random = (
-        VQTokenizer(layout, make_args("piece_width=2", "codebook_decay=0.5")),
+        VQTokenizer(layout, make_args(f"piece_width={width}", "codebook_decay=0.5")),
         generator(),
     )
     optimiser = torch.optim.Adam(tokenizer.parameters(), 1e-4)
@@ -37,10 +37,19 @@ def test_pieces_follow_entities_and_share_codebooks_within_a_kind():
 
 
 @pytest.mark.parametrize("layout", [SMALL_LAYOUT, EntityLayout.flat(13, 3, 4)])
-def test_few_distinct_values_are_recovered_at_any_scale(layout):
+@pytest.mark.parametrize("width", [1, 2])
+def test_few_distinct_values_are_recovered_at_any_scale(layout, width):
     obs = torch.tensor([-20, 0.3, 0.4])[torch.randint(3, (200, 13))]
-    tokenizer = trained_on(obs, layout)
+    tokenizer = trained_on(obs, layout, width=width)
     assert_close(tokenizer.decode(tokenizer.encode(obs)), obs, atol=0.02, rtol=0.02)
+
+
+def test_a_single_feature_takes_the_nearest_word():
+    obs = torch.rand(100, 13)
+    tokenizer = trained_on(obs, EntityLayout.flat(13, 3, 4), updates=5, width=1)
+    nearest = (obs[..., None] - tokenizer.words[:, 1:, 0]).abs().amin(-1)
+    assert_close((tokenizer.decode(tokenizer.encode(obs)) - obs).abs(), nearest)
+    assert nearest.mean() < 0.05
 
 
 def test_what_is_absent_decodes_to_exact_zeros():

@@ -6,6 +6,7 @@ import torch
 from support import SMALL_LAYOUT, generator, make_args, randomise
 from torch.testing import assert_close
 
+from mact.modules.views import RECALLED_ACTIONS, View
 from mact.modules.world_models import REGISTRY
 from mact.modules.world_models.interface import Segments
 from mact.modules.world_models.tokenizer import VQTokenizer
@@ -42,71 +43,100 @@ def make_segments():
         rewards=torch.rand(B, T),
         continues=valid.clone(),
         valid=valid,
+        last_seen=torch.rand(B, N, 13),
+        last_actions=torch.randint(4, (B, N, RECALLED_ACTIONS)),
+        clock=torch.randint(9, (B,)),
     )
 
 
-def random_steps():
-    return torch.randint(16, (B, T, N, 8)), torch.randint(4, (B, T, N))
+def steps_of(model, segments):
+    return View.along(model.tokenizer, segments).at(slice(-1)), segments.actions
 
 
-def hidden_states(model, tokens, actions, context=None):
-    steps = model.embed(tokens, actions)
-    return model.summarise(steps, model.perceiver(steps) if context is None else context)
+def hidden_states(model, segments, context=None):
+    slots = model.embed(*steps_of(model, segments)).slots
+    return model.summarise(slots, model.perceiver(slots) if context is None else context)
 
 
 def test_the_future_never_changes_the_past(make_model):
-    model, (tokens, actions) = make_model(), random_steps()
-    before = hidden_states(model, tokens, actions)
-    tokens[:, 2:], actions[:, 2:] = (part[:, 2:] for part in random_steps())
-    after = hidden_states(model, tokens, actions)
+    model, segments, other = make_model(), make_segments(), make_segments()
+    before = hidden_states(model, segments)
+    segments.obs[:, 2:], segments.actions[:, 2:] = other.obs[:, 2:], other.actions[:, 2:]
+    after = hidden_states(model, segments)
     assert torch.equal(after[:, :2], before[:, :2])
     assert not torch.allclose(after[:, 2], before[:, 2])
 
 
-def test_agents_meet_only_in_the_perceiver(make_model):
-    model, (tokens, actions) = make_model(), random_steps()
-    context = model.perceiver(model.embed(tokens, actions))
-    before = hidden_states(model, tokens, actions)[:, :, 0]
-    tokens[:, :, 1:], actions[:, :, 1:] = (part[:, :, 1:] for part in random_steps())
-    assert torch.equal(hidden_states(model, tokens, actions, context)[:, :, 0], before)
-    assert not torch.allclose(hidden_states(model, tokens, actions)[:, :, 0], before, atol=1e-4)
+def test_an_agents_state_hears_the_others_only_through_the_perceiver(make_model):
+    model, segments, other = make_model(), make_segments(), make_segments()
+    context = model.perceiver(model.embed(*steps_of(model, segments)).slots)
+    before = hidden_states(model, segments)[:, :, 0]
+    segments.obs[:, :, 1:], segments.actions[:, :, 1:] = (
+        other.obs[:, :, 1:],
+        other.actions[:, :, 1:],
+    )
+    assert torch.equal(hidden_states(model, segments, context)[:, :, 0], before)
+    assert not torch.allclose(hidden_states(model, segments)[:, :, 0], before, atol=1e-4)
 
 
-def token_losses(model, tokens, actions):
-    slots = model.embed(tokens[:, :-1], actions)
-    return model.score(slots, model.perceiver(slots), tokens)
+def score(model, views, actions):
+    steps = model.embed(views.at(slice(-1)), actions)
+    return model.score(steps, model.perceiver(steps.slots), views)
 
 
 @torch.no_grad()
 @pytest.mark.parametrize("n_real", [0, 2])
-def test_a_cached_rollout_has_the_states_and_likelihoods_of_training(make_model, n_real):
-    model, (tokens, actions) = make_model("transformer_layers=2"), random_steps()
-    memory, _ = model.start(tokens[:, :n_real], actions[:, :n_real])
-    history, logits, latents = list(tokens[:, : n_real + 1].unbind(1)), [], []
-    scorer = getattr(model, "token_head", model).scorer
-    with scorer.register_forward_hook(lambda *call: logits.append(call[-1])):
-        for t in range(n_real, T):
-            prediction = model.step(memory, history[-1], actions[:, t], generator(t))
-            history.append(prediction.tokens)
-            latents.append(prediction.latents)
+def test_a_cached_rollout_has_the_states_and_distributions_of_training(make_model, n_real):
+    model, outputs = make_model("transformer_layers=2"), []
+    real, actions = steps_of(model, make_segments())
+    memory, _ = model.start(real.at(slice(n_real)), actions[:, :n_real])
+    views, predictions = [real.at(t) for t in range(n_real + 1)], []
+    by_token = hasattr(model, "scorer")
+    head = model.scorer if by_token else model.token_head.outputs
+    head.register_forward_hook(lambda *call: outputs.append(call[-1]))
+    for t in range(n_real, T):
+        predictions.append(model.step(memory, views[-1], actions[:, t], generator(t)))
+        views.append(predictions[-1].view)
 
-    history = torch.stack(history, 1)
-    hidden, losses = token_losses(model, history, actions)
-    assert_close(torch.stack(latents, 1)[..., 0, :], hidden[:, n_real:], atol=1e-4, rtol=0)
-    log_probs = torch.cat(logits).log_softmax(-1).view(-1, 8, B, N, 16).permute(2, 0, 3, 1, 4)
-    drawn_with = log_probs.gather(-1, history[:, n_real + 1 :, ..., None])[..., 0]
-    assert_close(-drawn_with, losses[:, n_real:], atol=1e-3, rtol=0)
-    assert_close(prediction.reward, model.reward_head(model.outcome_trunk(hidden[:, -1])).mean(-1))
+    hidden, outcome, _ = score(model, View.stack(views), actions)
+    latents = torch.stack([prediction.latents for prediction in predictions], 1)
+    assert_close(latents[..., 0, :], hidden[:, n_real:], atol=1e-4, rtol=0)
+    rewards = model.reward_head(model.outcome_trunk(outcome[:, -1]))
+    assert_close(predictions[-1].reward, rewards.mean(-1))
+    *drawn, trained = outputs
+    if by_token:
+        drawn = torch.cat(drawn).view(-1, 8, B, N, 16).permute(1, 2, 0, 3, 4)
+        trained = trained.unflatten(1, (B, T, N))[:, :, n_real:]
+    else:
+        drawn = torch.stack(drawn, 2).unflatten(1, (N, B))
+        trained = trained.unflatten(1, (N, B, T))[:, :, :, n_real:]
+    assert_close(drawn, trained, atol=1e-3, rtol=1e-4)
 
 
 def test_at_the_token_level_a_step_has_k_plus_2_positions_and_each_token_follows_the_last():
-    model, (tokens, actions) = build("world_model=token_transformer"), random_steps()
-    memory, _ = model.start(tokens[:, :2], actions[:, :2])
-    assert memory.length == 2 * (8 + 2)
-    _, before = token_losses(model, tokens, actions[:, :-1])
-    tokens[0, -1, 1, 3] = (tokens[0, -1, 1, 3] + 1) % 16
-    moved = (token_losses(model, tokens, actions[:, :-1])[1] != before).nonzero()
-    assert moved.tolist() == [[0, T - 2, 1, k] for k in range(3, 8)]
+    model, logits = build("world_model=token_transformer"), []
+    views, actions = steps_of(model, make_segments())
+    assert model.start(views.at(slice(2)), actions[:, :2])[0].length == 2 * (8 + 2)
+    model.scorer.register_forward_hook(lambda *call: logits.append(call[-1]))
+    score(model, views, actions[:, :-1])
+    views.tokens[0, -1, 1, 3] = (views.tokens[0, -1, 1, 3] + 1) % 16
+    score(model, views, actions[:, :-1])
+    moved = (logits[0] != logits[1]).any(-1).T.reshape(B, T - 1, N, 8).nonzero()
+    assert moved.tolist() == [[0, T - 2, 1, k] for k in range(4, 8)]
+
+
+def test_agents_hear_of_a_unit_only_from_the_rows_that_describe_it():
+    model, embedded, hidden = build(), torch.rand(5, N, 8), torch.randn(1, N, 16)
+
+    def moved_by(row, agent):
+        changed = embedded.clone()
+        changed[row, agent] += 1
+        before, after = (model.confer(rows, hidden)[0] for rows in (embedded, changed))
+        return (after != before).any(-1).nonzero().tolist()
+
+    # Rows: the agent, two enemies, two allies. Pairs: row, agent.
+    assert moved_by(row=2, agent=0) == [[2, 0], [2, 1], [2, 2]]
+    assert moved_by(row=0, agent=1) == [[0, 1], [3, 0], [4, 2]]
 
 
 @pytest.mark.parametrize("layout", REGISTRY)
@@ -145,43 +175,11 @@ def test_detached_keys_send_no_gradient_through_the_positives(make_model, detach
 
 
 def test_dropout_acts_in_training_and_not_in_rollouts(make_model):
-    model, segments, steps = make_model("dropout=0.5"), make_segments(), random_steps()
+    model, segments = make_model("dropout=0.5"), make_segments()
     assert model.losses(segments, generator()).total != model.losses(segments, generator()).total
-    context = [part[:, :2] for part in steps]
+    views, actions = steps_of(model, segments)
+    context = (views.at(slice(2)), actions[:, :2])
     assert torch.equal(model.start(*context)[1], model.start(*context)[1])
-
-
-def test_a_token_depends_on_earlier_tokens_of_the_agent_and_of_its_own_entity():
-    model, hidden = build(), torch.randn(1, 16)
-    tokens, following = torch.randint(1, 15, (2, 1, 8))
-
-    def losses_moved_by(piece):
-        changed = following.clone()
-        changed[0, piece] += 1
-        before, after = (
-            model.token_head.loss(hidden, tokens, targets, model.tokenizer.words)[0]
-            for targets in (following, changed)
-        )
-        return (before != after).nonzero().flatten().tolist()
-
-    assert losses_moved_by(1) == [1, 2, 3, 4, 5, 6, 7]
-    assert losses_moved_by(3) == [3, 5]
-    assert losses_moved_by(5) == [5]
-
-
-@torch.no_grad()
-def test_tokens_are_drawn_from_the_distribution_that_is_trained():
-    model = build("codebook_size=3")
-    head, words, count = model.token_head, 0.1 * model.tokenizer.words, 20_000
-    hidden, tokens = torch.randn(1, 16).expand(count, -1), torch.ones(count, 8, dtype=torch.long)
-    drawn, times = head.sample(hidden, tokens, words, torch.rand(count, 8)).unique(
-        dim=0, return_counts=True
-    )
-    likelihoods = (
-        -head.loss(hidden[: len(drawn)], tokens[: len(drawn)], drawn, words).sum(1)
-    ).exp()
-    assert len(drawn) > 20
-    assert_close(times / count, likelihoods, atol=0.01, rtol=0)
 
 
 @pytest.mark.parametrize("two_hot", [True, False])
@@ -230,11 +228,11 @@ def test_segments_cover_the_longer_of_a_rollout_and_the_cpc_window(make_model):
 
 @torch.no_grad()
 def test_one_action_stays_available_when_the_head_denies_them_all(make_model):
-    model, (tokens, actions) = make_model(), random_steps()
+    model = make_model()
+    views, actions = steps_of(model, make_segments())
     model.avail_head[-1].bias.fill_(-1000)
-    prediction = model.step(
-        model.start(tokens[:, :1], actions[:, :1])[0], tokens[:, 1], actions[:, 1], generator()
-    )
+    memory, _ = model.start(views.at(slice(1)), actions[:, :1])
+    prediction = model.step(memory, views.at(1), actions[:, 1], generator())
     assert (prediction.avail_actions.sum(-1) == 1).all()
 
 

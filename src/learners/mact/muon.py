@@ -1,0 +1,70 @@
+"""Muon: momentum whose singular values are all brought near 1. It needs fewer updates than Adam.
+
+torch's own takes no stacked matrices, and works in bfloat16, which many processors only emulate.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ...modules.entity_rows import RowLinear
+from ..optimiser import Optimiser
+
+MOMENTUM = 0.9
+NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # the published quintic, steepest at zero
+NEWTON_SCHULZ_STEPS = 4
+ADAMS_STEP_SIZE = 0.2  # its usual root mean square, which makes the two learning rates comparable
+NARROWEST = 8
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """(count, rows, columns) -> the same."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT).mT
+    linear, cubic, quintic = NEWTON_SCHULZ
+    result = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    for _ in range(NEWTON_SCHULZ_STEPS):
+        gram = result @ result.mT
+        higher = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        result = torch.baddbmm(result, higher, result, beta=linear)
+    return result
+
+
+def hidden_matrices(network: nn.Module) -> list[Tensor]:
+    """Not those that start at zero: they are read-outs, whose rows need steps of unlike sizes."""
+    weights = (m.weight for m in network.modules() if isinstance(m, nn.Linear | RowLinear))
+    return [weight for weight in weights if min(weight.shape[-2:]) >= NARROWEST and weight.any()]
+
+
+class Muon(Optimiser):
+    """Muon on a new network's hidden matrices, if `muon_lr` is given, and AdamW on the rest."""
+
+    def __init__(
+        self, network: nn.Module, lr: float, muon_lr: float | None, clip: float, decay: float = 0
+    ) -> None:
+        super().__init__(Optimiser.adam(network.parameters(), lr, clip, decay).rule, clip)
+        self.muon_lr, self.decay = muon_lr or 0, decay
+        self.matrices = hidden_matrices(network) if muon_lr else []
+        self.momenta = [torch.zeros_like(matrix) for matrix in self.matrices]
+
+    @torch.no_grad()
+    def _descend(self) -> None:
+        for matrix, momentum in zip(self.matrices, self.momenta, strict=True):
+            if matrix.grad is None:
+                continue
+            ahead = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
+            direction = orthogonalise(ahead.view(-1, *matrix.shape[-2:])).reshape(matrix.shape)
+            size = self.muon_lr * ADAMS_STEP_SIZE * max(matrix.shape[-2:]) ** 0.5
+            matrix.mul_(1 - self.muon_lr * self.decay).sub_(direction, alpha=size)
+            matrix.grad = None  # so that AdamW passes it by
+        super()._descend()
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"momenta": self.momenta}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        # Not strict, since models may be trained on with Muon switched on or off.
+        for momentum, saved in zip(self.momenta, state["momenta"], strict=False):
+            momentum.copy_(saved)

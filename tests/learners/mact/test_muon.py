@@ -1,0 +1,32 @@
+from copy import deepcopy
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from mact.learners.mact.muon import Muon, orthogonalise
+from mact.learners.optimiser import Optimiser
+from mact.modules.layers import mlp
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (3, 5)])
+def test_directions_are_kept_and_their_sizes_evened_out(shape):
+    left, _, right = torch.linalg.svd(torch.randn(2, *shape), full_matrices=False)
+    result = orthogonalise(left * torch.tensor([30, 5, 1.0]) @ right)
+    sizes = left.mT @ result @ right.mT
+    assert_close(sizes, torch.eye(3).expand(2, 3, 3), atol=0.35, rtol=0)
+    assert_close(sizes * (1 - torch.eye(3)), torch.zeros(2, 3, 3), atol=1e-3, rtol=0)
+
+
+def descend(network, optimiser):
+    optimiser.step(sum((weight * torch.arange(8)).sum() for weight in network.parameters()))
+    return network.state_dict()
+
+
+@pytest.mark.parametrize(("muon_lr", "differing"), [(None, []), (0.01, ["0.weight"])])
+def test_only_hidden_matrices_depart_from_adam(muon_lr, differing):
+    ours = mlp(8, 8, 8, start_at_zero=True)
+    theirs = deepcopy(ours)
+    expected = descend(theirs, Optimiser.adam(theirs.parameters(), 0.01, 1, 0.1))
+    found = descend(ours, Muon(ours, 0.01, muon_lr, 1, 0.1))
+    assert [name for name in found if not torch.equal(found[name], expected[name])] == differing

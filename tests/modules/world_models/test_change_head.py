@@ -1,0 +1,59 @@
+from math import log
+
+import pytest
+import torch
+from support import generator
+
+from mact.modules.world_models.change_head import SMALLEST_SCALE, ChangeHead
+
+LATEST, CENTRE, SCALE = 0.5, 0.7, SMALLEST_SCALE + 0.05
+
+
+def fixed_head(count):
+    """Two rows of one feature. Present: 0.9 and 0.8. Stay: 0.25. Else zero: 0.1."""
+    head = ChangeHead(torch.arange(2), torch.ones(2, 1, dtype=torch.bool), n_inputs=1)
+    head.requires_grad_(False)
+    head.outputs.bias[:, 0, :3] = torch.tensor([[0.9, 0.25, 0.1], [0.8, 0.25, 0.1]]).logit() / 3
+    head.outputs.bias[:, 0, 3] = (CENTRE - LATEST) / 0.1
+    return head, torch.zeros(2, count, 1), torch.full((2, 1, count), LATEST)
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "likelihood"),
+    [
+        (0, 0, log(0.1)),  # a dead agent sees nothing, so its other rows cost nothing
+        (LATEST, 0, log(0.9 * 0.25 * 0.2)),
+        (0, LATEST, log(0.9 * 0.75 * 0.1 * 0.8 * 0.25)),
+        (LATEST, CENTRE + 3 * SCALE, log(0.9 * 0.25 * 0.8 * 0.75 * 0.9 * 0.006 / SCALE) - 3),
+    ],
+)
+def test_the_loss_by_hand(own, other, likelihood):
+    head, *given = fixed_head(1)
+    loss = head.loss(*given, torch.tensor([own, other]).float()[:, None, None])
+    assert loss.item() == pytest.approx(-likelihood, abs=1e-4)
+
+
+def test_draws_follow_the_distribution_that_is_trained():
+    head, *given = fixed_head(count := 40_000)
+    drawn = head.draw(*given, torch.rand(2, head.n_draws, count, generator=generator()))[:, 0]
+    for row, present in zip(drawn, (0.9, 0.9 * 0.8), strict=True):
+        moves = row[(row != 0) & (row != LATEST)] - CENTRE
+        assert (row == LATEST).float().mean() == pytest.approx(present * 0.25, abs=0.01)
+        assert len(moves) / count == pytest.approx(present * 0.75 * 0.9, abs=0.01)
+        assert moves.abs().median() == pytest.approx(SCALE * log(2), rel=0.05)
+        assert moves.mean().abs() < SCALE / 20
+
+
+def test_features_that_change_together_are_drawn_together():
+    head = ChangeHead(torch.zeros(1, dtype=torch.long), torch.ones(1, 2, dtype=torch.bool), 1)
+    optimiser = torch.optim.Adam(head.parameters(), 0.05)
+    given = torch.zeros(1, 1000, 1), torch.full((1, 2, 1000), LATEST)
+    following = given[1] + 0.2 * (torch.arange(1000) % 2)
+    for _ in range(100):
+        optimiser.zero_grad()
+        head.loss(*given, following).mean().backward()
+        optimiser.step()
+    with torch.no_grad():
+        stayed = head.draw(*given, torch.rand(1, head.n_draws, 1000))[0] == LATEST
+    assert (stayed[0] == stayed[1]).float().mean() > 0.97
+    assert stayed.float().mean() == pytest.approx(0.5, abs=0.06)
