@@ -16,8 +16,10 @@ ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --requirement constraints.txt --index-url "$TORCH_INDEX"
 
 FROM base AS cuda
-# PyPI's torch brings its own CUDA libraries. The host needs only a driver.
-RUN pip install --requirement constraints.txt
+# PyPI's torch brings its own CUDA libraries. The host needs only a driver. torch.compile needs gcc.
+# hadolint ignore=DL3008
+RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev \
+    && rm -rf /var/lib/apt/lists/* && pip install --requirement constraints.txt
 
 FROM ${DEVICE} AS trainer
 WORKDIR /opt/mact

@@ -8,7 +8,6 @@ from ..utils.errors import UsageError
 
 # Of model folders and resume points alike. A new one needs a migration and a test fixture.
 FORMAT_VERSION = 2
-FIRST_WITH_MACTS_NETWORKS = 2  # version 1 had others, which were never released
 MOST_DIFFERENCES = 8
 
 
@@ -23,16 +22,19 @@ def check_format(saved: Any, path: Path) -> None:
                 f"{path} has format version {version}, from a newer MACT. This one reads up to "
                 f"version {FORMAT_VERSION}: upgrade it."
             )
-        case {"format": int(version), "config": {"learner": "mact_learner"}} if (
-            version < FIRST_WITH_MACTS_NETWORKS
-        ):
-            raise OtherFormatError(
-                f"{path} has format version {version}, whose MACT networks no longer exist. Its "
-                "curves still open in `compare`. For its models, train again."
-            )
-        case {"format": int(), "config": dict()}:
+        case {"format": int(), "config": dict(config)}:
+            refuse_removed_networks(config, path)
             return
     raise UsageError(f"{path} is damaged, or is not one of MACT's checkpoints.")
+
+
+def refuse_removed_networks(config: dict[str, Any], path: Path) -> None:
+    """A run's folder has no stamp of its own, so version 1 is told by a key that it lacked."""
+    if config.get("learner") == "mact_learner" and "use_recall" not in config:
+        raise OtherFormatError(
+            f"{path} has format version 1, whose MACT networks no longer exist. Its curves still "
+            "open in `compare`. For its models, train again."
+        )
 
 
 class OtherFormatError(UsageError):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..utils.errors import UsageError
 from ..utils.files import read_json
+from .compatibility import refuse_removed_networks
 from .folders import safe_name
 from .observer import claim
 
@@ -30,6 +31,7 @@ def read_run(folder: Path) -> StoredRun:
     config, entry = read_json(folder / "config.json"), read_json(folder / "run.json")
     if config.get("evaluate") or config.get("save_replay"):
         raise UsageError(f"The run in {folder} only tested a checkpoint, and has none of its own.")
+    refuse_removed_networks(config, folder)
     match entry:
         case {"meta": {"token": str(token)}}:
             return StoredRun(folder, config, entry, safe_name(token))

@@ -133,6 +133,7 @@ def edit(run, name, **changes):
             "No checkpoint of this run is whole",
         ),
         (lambda run: torch.save({"format": 99}, points(run)[-1]), "", "format version 99"),
+        (lambda run: edit(run, "config", learner="mact_learner"), "", "format version 1, whose"),
         (
             lambda run: [torch.save(Payload(run / "ran"), path) for path in points(run)],
             "",

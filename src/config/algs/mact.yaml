@@ -6,6 +6,7 @@ runner: episode # one environment, in this process
 buffer_size: null # must follow batch_size_run, so that the learner sees each episode once
 batch_size: null # likewise
 precision: float32 # the world model's: float32, bfloat16, or auto for bfloat16 where it is native
+compile_on_cuda: False # compile the transformer and the Perceiver; it pays only for large ones
 
 # Schedule
 t_max: 50000 # the paper's budget

@@ -3,6 +3,7 @@ extends: mact # which explains each key
 name: mact_paper # names the results folder
 banner: MACT at its published size, which is meant for a GPU. # printed first
 precision: auto # bfloat16 where it is native
+compile_on_cuda: True # needs Triton and a C compiler
 
 test_interval: 1000 # section 4
 test_nepisode: 30 # section 4

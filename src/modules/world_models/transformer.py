@@ -8,6 +8,9 @@ from torch import Tensor, nn
 
 from ..layers import mlp
 
+# A CPU takes sequences in groups of about this many numbers, whose activations stay in its cache.
+CPU_GROUP_SIZE = 2**18
+
 
 @dataclass
 class KeyValueCache:
@@ -96,10 +99,17 @@ class CausalTransformer(nn.Module):
         stop = start + inputs.shape[1]
         if stop > len(self.positions):
             raise ValueError(f"The transformer has only {len(self.positions)} positions.")
-        dropout = 0 if cache else self.dropout
-        hidden = drop(inputs + self.positions[start:stop], dropout)
-        for layer, block in enumerate(self.blocks):
-            hidden = block(hidden, cache.entries[layer, :, :stop] if cache else None, dropout)
+        inputs = inputs + self.positions[start:stop]
         if cache:
+            for block, cached in zip(self.blocks, cache.entries, strict=True):
+                inputs = block(inputs, cached[:, :stop])
             cache.length = stop
+            return self.norm(inputs)
+        n_groups = -(-inputs.numel() // CPU_GROUP_SIZE) if inputs.is_cpu else 1
+        return torch.cat([self._train_on(group) for group in inputs.chunk(n_groups)])
+
+    def _train_on(self, inputs: Tensor) -> Tensor:
+        hidden = drop(inputs, self.dropout)
+        for block in self.blocks:
+            hidden = block(hidden, None, self.dropout)
         return self.norm(hidden)

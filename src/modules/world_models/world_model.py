@@ -41,6 +41,7 @@ class WorldModelSettings(CPCSettings):
     use_word_values: bool
     use_ce_for_reward: bool
     symlog_reward: bool
+    compile_on_cuda: bool
     token_coef: NonNegativeFloat
 
     def idle_keys(self) -> set[str]:
@@ -92,6 +93,8 @@ class MACTWorldModel(WorldModel):
         self.segment_length = max(self.context_steps + settings.horizon, settings.K_cpc)
 
         self.build_layout()
+        if settings.compile_on_cuda and args.device == "cuda":
+            self.compile_steps()
         self.outcome_trunk = nn.Sequential(nn.Linear(width, width), nn.ReLU())
         self.reward_head = (
             TwoHotHead(width)
@@ -157,6 +160,11 @@ class MACTWorldModel(WorldModel):
             settings.feed_forward_ratio,
             settings.dropout,
         )
+
+    def compile_steps(self, **options: Any) -> None:
+        """Block by block, with free sizes: one graph then serves every layer and cache length."""
+        for part in (self.perceiver, *self.transformer.blocks):
+            part.compile(dynamic=True, **options)
 
     def losses(self, segments: Segments, generator: torch.Generator) -> Losses:
         views = View.along(self.tokenizer, segments)

@@ -33,3 +33,10 @@ def test_folded_keys_are_ordinary_cross_attention():
     ]
     attended = perceiver.queries + perceiver.values(torch.cat(heads, -1))
     assert_close(perceiver(slots)[0, 0], attended + perceiver.feed_forward(attended))
+
+
+def test_sequences_taken_in_groups_give_the_same_outputs(monkeypatch):
+    network, inputs = CausalTransformer(8, 2, 2, 6, ratio=2, dropout=0), torch.randn(5, 6, 8)
+    whole = network(inputs)
+    monkeypatch.setattr("mact.modules.world_models.transformer.CPU_GROUP_SIZE", 100)
+    assert_close(network(inputs), whole)

@@ -243,3 +243,23 @@ def test_bfloat16_agrees_with_float32(make_model):
         rough = model.losses(segments, generator()).total
     assert rough != exact
     assert_close(rough, exact, rtol=0.02, atol=0)
+
+
+@pytest.mark.slow
+def test_the_published_layouts_steps_compile_whole_and_to_the_same_results():
+    model = build("world_model=token_transformer", "transformer_layers=2", *PAPERS_PARTS.split())
+    segments = make_segments()
+    views, actions = steps_of(model, segments)
+
+    def results():
+        loss = model.losses(segments, generator()).total
+        found = [loss, *torch.autograd.grad(loss, model.transformer.positions)]
+        with torch.no_grad():
+            memory, _ = model.start(views.at(slice(0)), actions[:, :0])
+            for t in range(T):
+                found.append(model.step(memory, views.at(t), actions[:, t], generator()).latents)
+        return found
+
+    expected = results()
+    model.compile_steps(backend="aot_eager", fullgraph=True)  # so a break or a ninth graph raises
+    assert_close(results(), expected, atol=1e-4, rtol=1e-4)
