@@ -4,7 +4,8 @@ python benchmarks/marie_speed.py MARIE_CHECKOUT
 
 Both have width 256, 10 layers, 8 tokens of 256 codes, a Perceiver with two further layers, and the
 same random episodes. Each figure comes from a process of its own, with one thread. MARIE needs
-einops, einx and tqdm. bfloat16 is measured only on a processor that has it natively.
+einops, einx and tqdm. bfloat16 is timed only on a processor that has it natively. Elsewhere it
+is emulated, and runs once for its peak memory.
 """
 
 import logging
@@ -107,25 +108,25 @@ def measure(build: Callable[[str], Jobs], argument: str, job: str) -> dict[str, 
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         run, seconds = build(argument)[job], []
-        for _ in range(REPEATS):
+        timed = argument != "bfloat16" or has_native_bfloat16("cpu")
+        for _ in range(REPEATS if timed else 1):
             began = time.process_time()
             run()
             seconds.append(round(time.process_time() - began, 2))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return {"cpu_seconds": seconds, "peak_memory_gb": round(peak / 1e9, 2)}
+    return {"cpu_seconds": seconds if timed else None, "peak_memory_gb": round(peak / 1e9, 2)}
 
 
 if __name__ == "__main__":
-    sides = {"marie": (theirs, str(Path(sys.argv[1]).resolve())), "float32": (ours, "float32")}
-    if has_native_bfloat16("cpu"):
-        sides["bfloat16"] = (ours, "bfloat16")
+    sides = {"marie": (theirs, str(Path(sys.argv[1]).resolve()))}
+    sides |= {precision: (ours, precision) for precision in ("float32", "bfloat16")}
     results = {}
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for job in ("update", "imagination"):
             found = {
                 name: pool.submit(measure, *side, job).result() for name, side in sides.items()
             }
-            for figures in found.values():
+            for figures in filter(lambda figures: figures["cpu_seconds"], found.values()):
                 ratio = median(found["marie"]["cpu_seconds"]) / median(figures["cpu_seconds"])
                 figures["speed_ratio"] = round(ratio, 2)
             print(job, found, flush=True)

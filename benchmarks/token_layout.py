@@ -1,6 +1,6 @@
 """Whether the token-level layout learns 3m, at the size of `mact`.
 
-python benchmarks/token_layout.py SEED... [KEY=VALUE ...]
+python benchmarks/token_layout.py SEED...
 """
 
 import sys
@@ -11,8 +11,7 @@ from training_runs import RESULTS, measure_run, save
 SETTINGS = "world_model=token_transformer piece_width=4 codebook_size=64 token_width=24 t_max=8000"
 
 if __name__ == "__main__":
-    changes = [word for word in sys.argv[1:] if "=" in word]
-    for seed in (word for word in sys.argv[1:] if "=" not in word):
-        result = measure_run(*SETTINGS.split(), *changes, f"seed={seed}")
+    for seed in sys.argv[1:]:
+        result = measure_run(*SETTINGS.split(), f"seed={seed}")
         result["curves"] = {k: v for k, v in result["curves"].items() if k.startswith("test_")}
         save(result, RESULTS / "token_layout" / f"seed{seed}.json")

@@ -46,7 +46,6 @@ feed_forward_ratio: 2 # width of the feed-forward layers, in transformer widths
 dropout: 0 # of the transformer's inputs and residual branches
 perceiver_heads: 2 # attention heads per agent's query
 perceiver_layers: 1 # the cross-attention, then self-attention among agents
-use_word_values: True # embeddings and logits know which words are near each other
 use_ce_for_reward: True # two-hot rewards; False regresses symlog rewards with SmoothL1
 symlog_reward: True # there, False regresses raw rewards
 context_steps: 1 # real steps that the model reads before it imagines

@@ -36,7 +36,6 @@ feed_forward_ratio: 4 # MARIE's code
 dropout: 0.1 # the authors' code
 perceiver_heads: 1 # equation 3
 perceiver_layers: 1 # equation 3
-use_word_values: False # section 3
 use_ce_for_reward: False # Appendix B
 symlog_reward: True # Appendix B
 context_steps: 0 # Algorithm 1

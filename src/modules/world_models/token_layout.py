@@ -4,16 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..layers import mlp
 from ..views import View
-from .token_head import (
-    EVERY_PIECE,
-    Vocabulary,
-    draw_words,
-    make_word_scorer,
-    word_losses,
-    word_rankings,
-)
 from .transformer import KeyValueCache
+from .vocabulary import Vocabulary, draw_word, word_rankings
 from .world_model import Embedded, MACTWorldModel
 
 
@@ -35,19 +29,19 @@ class TokenWorldModel(MACTWorldModel):
         self.register_buffer("targeted", targeted.float(), persistent=False)
         self.register_buffer("subjects", torch.tensor(pieces.subjects()), persistent=False)
         n_words = self.tokenizer.words.shape[1]
-        self.vocabulary = Vocabulary(pieces, n_words, token_width, settings.use_word_values)
+        self.vocabulary = Vocabulary(pieces, n_words, token_width)
         self.widen = nn.Linear(token_width, width) if token_width != width else nn.Identity()
         self.action_embedding = nn.Embedding(pieces.layout.n_actions, width)
         nn.init.normal_(self.action_embedding.weight, std=0.5)
         self.widen_target = nn.Linear(token_width, width) if pieces.layout.n_entities else None
         self.build_attention(n_slots=self.n_tokens + 1)
-        self.scorer = make_word_scorer(self.vocabulary, width, settings.use_word_values)
+        self.scorer = mlp(width, token_width, n_words)
 
     def n_positions(self, n_steps: int) -> int:
         return n_steps * self.step_size + self.n_tokens - 1
 
     def embed(self, views: View, actions: Tensor) -> Embedded:
-        embedded = self.vocabulary(views.tokens, self.tokenizer.words)
+        embedded = self.vocabulary(views.tokens)
         action = self.action_embedding(actions)
         if self.widen_target:
             agents = torch.arange(actions.shape[-1], device=actions.device)
@@ -64,17 +58,16 @@ class TokenWorldModel(MACTWorldModel):
         return hidden.unflatten(0, (len(slots), -1)).transpose(1, 2)
 
     def score(self, steps: Embedded, context: Tensor, views: View) -> tuple[Tensor, Tensor, Tensor]:
-        slots, tokens = steps.slots, views.tokens
-        words, now, following = self.tokenizer.words, tokens[:, :-1], tokens[:, 1:]
-        last = self.widen(self.vocabulary(tokens[:, -1], words))[..., :-1, :].flatten(0, 1)
+        slots, following = steps.slots, views.tokens[:, 1:]
+        last = self.widen(self.vocabulary(following[:, -1]))[..., :-1, :].flatten(0, 1)
         outputs = self.transformer(torch.cat([self._sequence(slots, context), last], 1))
         # From each e on, K outputs predict the next step's tokens and two predict nothing.
         outputs = F.pad(outputs[:, self.step_size - 1 :], (0, 0, 0, 2))
         outputs = outputs.unflatten(1, (-1, self.step_size))[:, :, : self.n_tokens]
         outputs = outputs.unflatten(0, (len(slots), -1)).transpose(1, 2)  # (B, T, N, K, D)
-        logits = self.scorer([outputs.flatten(0, 2)], now.flatten(0, 2), words, EVERY_PIECE)
-        losses = word_losses(logits, following.flatten(0, 2)).reshape(now.shape)
-        return outputs[..., 0, :], outputs[..., 0, :], losses.mean(-1)
+        logits = self.scorer(outputs.flatten(0, 3)).float()
+        losses = F.cross_entropy(logits, following.flatten(), reduction="none")
+        return outputs[..., 0, :], outputs[..., 0, :], losses.view(following.shape).mean(-1)
 
     def draw(
         self,
@@ -87,15 +80,14 @@ class TokenWorldModel(MACTWorldModel):
         # Agents that describe the same unit share a random number, and so imagine the same fate
         # for it. Each agent's own distribution is unchanged.
         luck = torch.rand(view.tokens.shape, generator=generator, device=hidden.device)
-        luck, tokens = luck.flatten(1)[:, self.subjects].flatten(0, 1), view.tokens.flatten(0, 1)
-        words, outputs, drawn = self.tokenizer.words, hidden.flatten(0, 1)[:, None], []
-        rankings = word_rankings(words)[self.vocabulary.codebook_of]
+        luck = luck.flatten(1)[:, self.subjects].flatten(0, 1)
+        rankings = word_rankings(self.tokenizer.words)[self.vocabulary.codebook_of]
+        outputs, drawn = hidden.flatten(0, 1)[:, None], []
         for k in range(self.n_tokens):
             piece = slice(k, k + 1)
-            logits = self.scorer([outputs], tokens[:, piece], words, piece)
-            drawn.append(draw_words(logits, rankings[k], luck[:, piece]))
+            drawn.append(draw_word(self.scorer(outputs[:, 0]), rankings[k], luck[:, piece]))
             if k < self.n_tokens - 1:  # the last is read with the action and e that follow it
-                embedded = self.widen(self.vocabulary(drawn[-1], words, piece))
+                embedded = self.widen(self.vocabulary(drawn[-1], piece))
                 outputs = self.transformer(embedded, memory)
         return torch.cat(drawn, 1).view_as(view.tokens), hidden
 

@@ -101,8 +101,8 @@ class CausalTransformer(nn.Module):
             raise ValueError(f"The transformer has only {len(self.positions)} positions.")
         inputs = inputs + self.positions[start:stop]
         if cache:
-            for block, cached in zip(self.blocks, cache.entries, strict=True):
-                inputs = block(inputs, cached[:, :stop])
+            for layer, block in enumerate(self.blocks):
+                inputs = block(inputs, cache.entries[layer, :, :stop])
             cache.length = stop
             return self.norm(inputs)
         n_groups = -(-inputs.numel() // CPU_GROUP_SIZE) if inputs.is_cpu else 1

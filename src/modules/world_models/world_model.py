@@ -38,7 +38,6 @@ class WorldModelSettings(CPCSettings):
     dropout: float = Field(ge=0, lt=1)
     perceiver_heads: PositiveInt
     perceiver_layers: PositiveInt
-    use_word_values: bool
     use_ce_for_reward: bool
     symlog_reward: bool
     compile_on_cuda: bool

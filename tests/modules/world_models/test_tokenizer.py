@@ -6,6 +6,7 @@ from torch.testing import assert_close
 from mact.components.entity_layout import EntityLayout
 from mact.modules.world_models.pieces import OWN, Pieces
 from mact.modules.world_models.tokenizer import VQTokenizer
+from mact.modules.world_models.vocabulary import draw_word, word_rankings
 
 
 def trained_on(obs, layout, updates=60, width=2):
@@ -83,3 +84,10 @@ def test_pieces_about_one_unit_have_one_subject_whoever_observes_it():
         [6, 8, 2, 3, 4, 5, 0, 7],
         [7, 9, 2, 3, 4, 5, 0, 6],
     ]
+
+
+def test_luck_draws_words_in_order_of_size_and_in_proportion():
+    (ranking,) = word_rankings(torch.tensor([[[0.0], [0.9], [-0.5], [0.2]]]))
+    logits = torch.tensor([0.1, 0.2, 0.3, 0.4]).log().expand(10, -1)
+    drawn = draw_word(logits, ranking, torch.linspace(0.05, 0.95, 10)[:, None])
+    assert drawn.flatten().tolist() == [0, 2, 2, 2, 3, 3, 3, 3, 1, 1]

@@ -14,7 +14,7 @@ from mact.modules.world_models.tokenizer import VQTokenizer
 B, T, N = 2, 4, 3
 
 
-PAPERS_PARTS = "n_tokens=8 piece_width=null code_width=6 use_word_values=False token_width=16"
+PAPERS_PARTS = "n_tokens=8 piece_width=null code_width=6 token_width=16"
 
 
 def build(*updates):
@@ -105,8 +105,8 @@ def test_a_cached_rollout_has_the_states_and_distributions_of_training(make_mode
     assert_close(predictions[-1].reward, rewards.mean(-1))
     *drawn, trained = outputs
     if by_token:
-        drawn = torch.cat(drawn).view(-1, 8, B, N, 16).permute(1, 2, 0, 3, 4)
-        trained = trained.unflatten(1, (B, T, N))[:, :, n_real:]
+        drawn = torch.cat(drawn).view(-1, 8, B, N, 16).permute(2, 0, 3, 1, 4)
+        trained = trained.view(B, T, N, 8, 16)[:, n_real:]
     else:
         drawn = torch.stack(drawn, 2).unflatten(1, (N, B))
         trained = trained.unflatten(1, (N, B, T))[:, :, :, n_real:]
@@ -121,7 +121,7 @@ def test_at_the_token_level_a_step_has_k_plus_2_positions_and_each_token_follows
     score(model, views, actions[:, :-1])
     views.tokens[0, -1, 1, 3] = (views.tokens[0, -1, 1, 3] + 1) % 16
     score(model, views, actions[:, :-1])
-    moved = (logits[0] != logits[1]).any(-1).T.reshape(B, T - 1, N, 8).nonzero()
+    moved = (logits[0] != logits[1]).any(-1).view(B, T - 1, N, 8).nonzero()
     assert moved.tolist() == [[0, T - 2, 1, k] for k in range(4, 8)]
 
 
