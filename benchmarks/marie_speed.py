@@ -33,7 +33,8 @@ from mact.run import Training
 from mact.utils.logging import Logger
 from mact.utils.precision import flushed_denormals, has_native_bfloat16
 
-ROLLOUTS, REPEATS = 100, 3
+ROLLOUTS = 600
+REPEATS = {"update": 5, "imagination": 1}  # one batch of rollouts takes minutes
 Jobs = dict[str, Callable[[], object]]
 
 
@@ -109,7 +110,7 @@ def measure(build: Callable[[str], Jobs], argument: str, job: str) -> dict[str, 
         os.chdir(scratch)
         run, seconds = build(argument)[job], []
         timed = argument != "bfloat16" or has_native_bfloat16("cpu")
-        for _ in range(REPEATS if timed else 1):
+        for _ in range(REPEATS[job] if timed else 1):
             began = time.process_time()
             run()
             seconds.append(round(time.process_time() - began, 2))
@@ -122,7 +123,7 @@ if __name__ == "__main__":
     sides |= {precision: (ours, precision) for precision in ("float32", "bfloat16")}
     results = {}
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for job in ("update", "imagination"):
+        for job in REPEATS:
             found = {
                 name: pool.submit(measure, *side, job).result() for name, side in sides.items()
             }

@@ -12,6 +12,7 @@ from ..components.episode_buffer import EpisodeBatch, Scheme
 from ..envs import entity_layout
 from ..modules import world_models
 from ..modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
+from ..modules.layers import follow
 from ..modules.views import View
 from ..modules.world_models import tokenizer
 from ..utils.randomness import seeded_initialisation
@@ -53,11 +54,9 @@ class MACTController(Controller):
         parts = {"agent": self.agent, "test_agent": self.test_agent, "tokenizer": self.tokenizer}
         return parts | ({"world_model": self.world_model} if self.world_model else {})
 
-    @torch.no_grad()
     def update_test_agent(self) -> None:
         """Tests play a moving average of the actor, which is steadier than its latest weights."""
-        for average, latest in zip(self.test_agent.parameters(), self.parameters(), strict=True):
-            average.lerp_(latest, 1 - self.settings.actor_averaging)
+        follow(self.test_agent, self.agent, self.settings.actor_averaging)
 
     def init_hidden(self, batch_size: int) -> None:
         self._views: list[View] = []

@@ -13,7 +13,14 @@ def mlp(n_inputs: int, width: int, n_outputs: int, start_at_zero: bool = False) 
     if start_at_zero:
         nn.init.zeros_(output.weight)
         nn.init.zeros_(output.bias)
-    return nn.Sequential(nn.Linear(n_inputs, width), nn.ReLU(), output)
+    return nn.Sequential(nn.Linear(n_inputs, width), nn.ReLU(inplace=True), output)
+
+
+@torch.no_grad()
+def follow(average: nn.Module, latest: nn.Module, decay: float) -> None:
+    """One step of a moving average of weights."""
+    for mean, weight in zip(average.parameters(), latest.parameters(), strict=True):
+        mean.lerp_(weight, 1 - decay)
 
 
 class TwoHotHead(nn.Module):

@@ -55,6 +55,7 @@ world_model_lr: 0.003 # AdamW's learning rate
 world_model_muon_lr: 0.012 # Muon's, on the hidden matrices; null leaves them to AdamW
 world_model_grad_clip: 10 # largest gradient norm
 weight_decay: 0.01 # of the world model
+world_model_averaging: 0.98 # rollouts use a moving average of its weights: the decay per update
 
 # Action-conditioned contrastive prediction
 cpc_coef: 0.1 # weight of the loss; 0 turns it off and skips its cost

@@ -45,6 +45,7 @@ world_model_lr: 0.0003 # Table 2
 world_model_muon_lr: null # Table 2
 world_model_grad_clip: 1 # Table 2
 weight_decay: 0.01 # Table 2
+world_model_averaging: 0 # none in the paper
 
 cpc_coef: 1 # equation 7
 K_cpc: 8 # Table 2

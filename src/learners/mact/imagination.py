@@ -36,6 +36,12 @@ def imagine(
 
     Only the world model runs under `autocast`: PPO's ratios need the actor in full precision.
     """
+    n_turns = -(-len(past.obs) // (world_model.rollouts_at_once or len(past.obs)))
+    if n_turns > 1:
+        shares = (Segments(*share) for share in zip(*(x.chunk(n_turns) for x in past), strict=True))
+        parts = (world_model, tokenizer, actor)
+        return _joined([imagine(*parts, share, horizon, generator, autocast) for share in shares])
+
     history, n_past = View.along(tokenizer, past), past.actions.shape[1]
     context = slice(n_past - world_model.context_steps, n_past)
     with autocast:
@@ -53,3 +59,9 @@ def imagine(
         views, avail_actions = [*views[1:], outcome.view], outcome.avail_actions
         inputs.append(actor.read(views, outcome.latents))
     return Rollouts(inputs, *(torch.stack(series, dim=1) for series in zip(*steps, strict=True)))
+
+
+def _joined(turns: list[Rollouts]) -> Rollouts:
+    inputs, *rest = zip(*turns, strict=True)
+    steps = (zip(*step, strict=True) for step in zip(*inputs, strict=True))
+    return Rollouts([PolicyInputs(*map(torch.cat, step)) for step in steps], *map(torch.cat, rest))

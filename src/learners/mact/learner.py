@@ -1,6 +1,7 @@
 """Algorithm 1: store real episodes, then train tokenizer, world model and policy in rounds."""
 
 from collections import defaultdict
+from copy import deepcopy
 from time import perf_counter
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -20,7 +21,9 @@ from torch import Tensor
 from ...components.episode_buffer import EpisodeBatch
 from ...controllers.mact_controller import MACTController
 from ...modules.critics.team_critic import TeamCritic
+from ...modules.layers import follow
 from ...modules.world_models import TokenWorldModel
+from ...utils.allocator import keep_freed_memory
 from ...utils.logging import Logger, require_finite_stats
 from ...utils.precision import autocast, flushed_denormals
 from ...utils.randomness import make_generator, seeded_initialisation
@@ -52,6 +55,7 @@ class MACTSettings(PPOSettings):
     world_model_muon_lr: PositiveFloat | None
     world_model_grad_clip: PositiveFloat
     weight_decay: NonNegativeFloat
+    world_model_averaging: float = Field(ge=0, lt=1)
     policy_updates: PositiveInt
     n_rollouts: PositiveInt
     horizon: PositiveInt
@@ -90,6 +94,7 @@ class MACTLearner:
     ) -> None:
         self.settings = settings = MACTSettings.from_args(args)
         self.mac, self.logger = mac, logger
+        keep_freed_memory()
         self.autocast = autocast(args.device, settings.precision)
         self.replay = SequenceReplay(
             settings.replay_capacity, settings.replay_recency, mac.layout, args.device
@@ -97,12 +102,16 @@ class MACTLearner:
         with seeded_initialisation(args.seed, "world model and critic"):
             self.world_model = mac.world_model or mac.build_world_model(args)
             critic = TeamCritic(mac.layout, settings, settings.use_ce_for_value).to(args.device)
+        # Gradients go to a twin, and the model that imagines is that twin's moving average.
+        self.fitted_model = self.world_model
+        if settings.world_model_averaging:
+            self.fitted_model = deepcopy(self.world_model, {id(mac.tokenizer): mac.tokenizer})
         self.ppo = PPO(mac.agent, critic, settings)
         self.tokenizer_optimiser = Optimiser.adam(
             mac.tokenizer.parameters(), settings.tokenizer_lr, settings.tokenizer_grad_clip
         )
         self.world_model_optimiser = Muon(
-            self.world_model,
+            self.fitted_model,
             settings.world_model_lr,
             settings.world_model_muon_lr,
             settings.world_model_grad_clip,
@@ -169,8 +178,10 @@ class MACTLearner:
             self.generators["replay"],
         )
         with self.autocast:
-            losses = self.world_model.losses(segments, self.generators["augmentation"])
+            losses = self.fitted_model.losses(segments, self.generators["augmentation"])
         self.world_model_optimiser.step(losses.total)
+        if decay := self.settings.world_model_averaging:
+            follow(self.world_model, self.fitted_model, decay)
         return losses.stats
 
     def update_policy(self) -> dict[str, Tensor]:
@@ -225,8 +236,10 @@ class MACTLearner:
         self.next_round_at, self.next_log_at = state["schedule"]
 
     def _models(self) -> dict[str, Stateful]:
+        twin = {"fitted_model": self.fitted_model} if self.settings.world_model_averaging else {}
         return {
             "world_model": self.world_model,
+            **twin,
             "critic": self.ppo.critic,
             "tokenizer_opt": self.tokenizer_optimiser,
             "world_model_opt": self.world_model_optimiser,

@@ -67,6 +67,7 @@ class WorldModel(nn.Module, ABC):
 
     context_steps: int  # the real steps that it reads before it imagines
     segment_length: int  # the steps in a training segment; at least context plus horizon
+    rollouts_at_once: int | None = None  # more are imagined in turns, to bound their memory
 
     @abstractmethod
     def losses(self, segments: Segments, generator: torch.Generator) -> Losses: ...

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..layers import mlp
+from .attention import attend, attend_to_cache
 
 # A CPU takes sequences in groups of about this many numbers, whose activations stay in its cache.
 CPU_GROUP_SIZE = 2**18
@@ -14,7 +15,7 @@ CPU_GROUP_SIZE = 2**18
 
 @dataclass
 class KeyValueCache:
-    entries: Tensor  # (layers, sequences, positions, D), allocated once
+    entries: Tensor  # (layers, 2, sequences, positions, heads, D / heads), allocated once
     length: int = 0
 
 
@@ -29,49 +30,29 @@ class Block(nn.Module):
         self.attention_output = nn.Linear(width, width)
         self.feed_forward = nn.Sequential(nn.LayerNorm(width), mlp(width, ratio * width, width))
 
-    def forward(self, inputs: Tensor, cached: Tensor | None = None, dropout: float = 0) -> Tensor:
-        """(sequences, positions, D) -> the same.
-
-        `cached` holds what attention read at earlier positions and ends with room for these.
-        """
-        normed = self.attention_norm(inputs)
-        attended = self._attend(normed) if cached is None else self._attend_to(cached, normed)
+    def forward(
+        self, inputs: Tensor, dropout: float = 0, cached: Tensor | None = None, start: int = 0
+    ) -> Tensor:
+        """(sequences, positions, D) -> the same. The inputs go into `cached` from `start` on."""
+        projected = self.query_key_value(self.attention_norm(inputs))
+        queries, keys, values = projected.unflatten(-1, (3, self.n_heads, -1)).unbind(2)
+        if cached is None:
+            attended = attend(queries, keys, values, self.causal)
+        else:
+            stop = start + inputs.shape[1]
+            cached[0, :, start:stop], cached[1, :, start:stop] = keys, values
+            attended = attend_to_cache(queries, cached[0], cached[1], stop)
         inputs = inputs + drop(self.attention_output(attended.flatten(2)), dropout)
         return inputs + drop(self.feed_forward(inputs.flatten(0, 1)), dropout).view_as(inputs)
 
-    def _attend(self, normed: Tensor) -> Tensor:
-        """(sequences, positions, D) -> (sequences, positions, heads, D / heads)"""
-        projected = self.query_key_value(normed).unflatten(-1, (3, self.n_heads, -1))
-        queries, keys, values = (part.transpose(1, 2) for part in projected.unbind(2))
-        attended = F.scaled_dot_product_attention(queries, keys, values, is_causal=self.causal)
-        return attended.transpose(1, 2)
-
-    def _attend_to(self, cached: Tensor, normed: Tensor) -> Tensor:
-        """The same result without keys and values, which would be twice the size of `cached`.
-
-        Reading the cache is what a rollout waits for. So the key projection is applied to the
-        queries, and the value projection to what each head has pooled.
-        """
-        (n_sequences, n_new, width), n_all = normed.shape, cached.shape[1]
-        cached[:, -n_new:] = normed
-        weights = self.query_key_value.weight.view(3, self.n_heads, -1, width)
-        biases = self.query_key_value.bias.view(3, self.n_heads, -1)
-        queries = F.linear(normed, weights[0].flatten(0, 1), biases[0].flatten())
-        probes = torch.einsum("snhd,hdw->shnw", queries.unflatten(-1, biases.shape[1:]), weights[1])
-        visible = normed.new_ones((n_new, n_all), dtype=torch.bool).tril(n_all - n_new)
-        pooled = F.scaled_dot_product_attention(
-            probes.reshape(n_sequences, 1, -1, width),
-            cached[:, None],
-            cached[:, None],
-            visible.repeat(self.n_heads, 1) if n_new > 1 else None,
-            scale=biases.shape[-1] ** -0.5,
-        )
-        return torch.einsum("shnw,hdw->snhd", pooled.view(probes.shape), weights[2]) + biases[2]
-
 
 def drop(values: Tensor, share: float) -> Tensor:
-    """Dropout that keeps its mask as bytes. On a CPU, `F.dropout` keeps it as floats."""
-    return torch.native_dropout(values, share, True)[0] if share else values
+    """Dropout. On a CPU, `F.dropout` draws 64 bits for each value and keeps its mask as floats."""
+    if not (share and values.is_cpu) or torch.compiler.is_compiling():
+        return F.dropout(values, share)
+    bits = torch.empty(-(-values.numel() // 4), dtype=torch.long).random_(-(2**63), None)
+    kept = bits.view(torch.int16)[: values.numel()] >= int((share - 0.5) * 2**16)
+    return values * kept.view(values.shape) / (1 - share)
 
 
 class CausalTransformer(nn.Module):
@@ -81,17 +62,15 @@ class CausalTransformer(nn.Module):
         self, width: int, n_layers: int, n_heads: int, n_positions: int, ratio: int, dropout: float
     ) -> None:
         super().__init__()
-        self.dropout = dropout
+        self.dropout, self.n_heads = dropout, n_heads
         self.positions = nn.Parameter(0.02 * torch.randn(n_positions, width))
         self.blocks = nn.ModuleList(Block(width, n_heads, True, ratio) for _ in range(n_layers))
         self.norm = nn.LayerNorm(width)
 
     def empty_cache(self, n_sequences: int, n_positions: int) -> KeyValueCache:
-        width, device = self.positions.shape[1], self.positions.device.type
-        shape = (len(self.blocks), n_sequences, n_positions, width)
-        # In any other type than autocast's, the whole cache would be converted at every pass.
-        dtype = torch.bfloat16 if device != "meta" and torch.is_autocast_enabled(device) else None
-        return KeyValueCache(self.positions.new_empty(shape, dtype=dtype))
+        width = self.positions.shape[1]
+        shape = (len(self.blocks), 2, n_sequences, n_positions, self.n_heads, width // self.n_heads)
+        return KeyValueCache(self.positions.new_empty(shape, dtype=self._working_type()))
 
     def forward(self, inputs: Tensor, cache: KeyValueCache | None = None) -> Tensor:
         """(sequences, positions, D) -> the same. With a cache, the inputs follow those in it."""
@@ -99,10 +78,10 @@ class CausalTransformer(nn.Module):
         stop = start + inputs.shape[1]
         if stop > len(self.positions):
             raise ValueError(f"The transformer has only {len(self.positions)} positions.")
-        inputs = inputs + self.positions[start:stop]
+        inputs = (inputs + self.positions[start:stop]).to(self._working_type())
         if cache:
             for layer, block in enumerate(self.blocks):
-                inputs = block(inputs, cache.entries[layer, :, :stop])
+                inputs = block(inputs, 0, cache.entries[layer], start)
             cache.length = stop
             return self.norm(inputs)
         n_groups = -(-inputs.numel() // CPU_GROUP_SIZE) if inputs.is_cpu else 1
@@ -111,5 +90,11 @@ class CausalTransformer(nn.Module):
     def _train_on(self, inputs: Tensor) -> Tensor:
         hidden = drop(inputs, self.dropout)
         for block in self.blocks:
-            hidden = block(hidden, None, self.dropout)
+            hidden = block(hidden, self.dropout)
         return self.norm(hidden)
+
+    def _working_type(self) -> torch.dtype:
+        """Autocast's, since in any other the cache and each layer's input would be converted."""
+        device = self.positions.device.type
+        halved = device != "meta" and torch.is_autocast_enabled(device)
+        return torch.bfloat16 if halved else torch.float32

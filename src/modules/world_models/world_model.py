@@ -25,6 +25,9 @@ from .interface import Losses, Prediction, Segments, Tokenizer, WorldModel
 from .perceiver import Perceiver
 from .transformer import CausalTransformer, KeyValueCache
 
+# Keys and values held at once on a CPU. Larger batches of rollouts are hardly faster there.
+CPU_CACHE_SIZE = 2**28
+
 
 class WorldModelSettings(CPCSettings):
     actor_input: str
@@ -92,6 +95,10 @@ class MACTWorldModel(WorldModel):
         self.segment_length = max(self.context_steps + settings.horizon, settings.K_cpc)
 
         self.build_layout()
+        if args.device == "cpu":
+            positions = self.n_positions(self.context_steps + settings.horizon)
+            cached = 2 * settings.transformer_layers * layout.n_agents * positions * width
+            self.rollouts_at_once = max(1, CPU_CACHE_SIZE // cached)
         if settings.compile_on_cuda and args.device == "cuda":
             self.compile_steps()
         self.outcome_trunk = nn.Sequential(nn.Linear(width, width), nn.ReLU())

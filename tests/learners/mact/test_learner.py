@@ -91,7 +91,6 @@ def test_a_policy_update_changes_only_actor_and_critic():
     learner = train_one_round().learner
     parts = (learner.world_model, learner.mac.tokenizer, learner.mac.agent, learner.ppo.critic)
     before = deepcopy(parts)
-    learner.world_model.zero_grad()
     learner.update_policy()
     assert list(map(same_weights, parts, before)) == [True, True, False, False]
     assert all(parameter.grad is None for parameter in learner.world_model.parameters())
@@ -128,6 +127,28 @@ def test_tests_play_the_averaged_actor():
     assert_close(mac.test_agent.action_logits.bias, expected)
     batch = training.runner.batch
     assert not torch.equal(mac.forward(batch, 0, test_mode=True), mac.forward(batch, 0))
+
+
+def test_rollouts_use_the_average_of_the_model_that_is_fitted():
+    learner = train_one_round("world_model_averaging=0.75").learner
+    average, fitted = learner.world_model.discount_head, learner.fitted_model.discount_head
+    before = average.bias.clone()
+    learner.update_world_model()
+    assert fitted.bias != before
+    assert_close(average.bias, 0.75 * before + 0.25 * fitted.bias)
+    assert learner.fitted_model.tokenizer is learner.mac.tokenizer
+
+
+def test_rollouts_taken_in_turns_keep_their_starts_and_their_order():
+    learner = train_one_round().learner
+    past = learner.replay.sample(7, 2, 2, generator())
+    whole = imagine_from(learner, past, horizon=3)
+    learner.world_model.rollouts_at_once = 3
+    joined = imagine_from(learner, past, horizon=3)
+    assert_close(joined.inputs[0], whole.inputs[0])
+    assert [part.shape for part in joined[1:]] == [part.shape for part in whole[1:]]
+    last = learner.mac.agent(joined.inputs[2], joined.avail_actions[:, 2])
+    assert_close(last.gather(-1, joined.actions[:, 2, :, None])[..., 0], joined.log_probs[:, 2])
 
 
 def test_known_dynamics_are_imagined_truly_and_solved(door):
@@ -213,7 +234,7 @@ def test_a_latent_actor_acts_on_what_it_would_imagine_and_hears_the_others(layou
 def test_updates_stay_on_their_device_and_never_wait_for_it(monkeypatch, layout):
     """Meta tensors have no values, so reading one, or mixing one with a CPU tensor, raises."""
     learner = train_one_round(f"world_model={layout}").learner
-    for network in (learner.world_model, learner.ppo.critic):
+    for network in (learner.world_model, learner.fitted_model, learner.ppo.critic):
         network.to("meta")
     for network in learner.mac.networks().values():
         network.to("meta")

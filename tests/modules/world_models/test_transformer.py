@@ -3,7 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from mact.modules.world_models.perceiver import Perceiver
-from mact.modules.world_models.transformer import CausalTransformer
+from mact.modules.world_models.transformer import CausalTransformer, drop
 
 
 @pytest.mark.parametrize("chunks", [[1] * 6, [3, 1, 2]])
@@ -40,3 +40,11 @@ def test_sequences_taken_in_groups_give_the_same_outputs(monkeypatch):
     whole = network(inputs)
     monkeypatch.setattr("mact.modules.world_models.transformer.CPU_GROUP_SIZE", 100)
     assert_close(network(inputs), whole)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+def test_dropout_zeroes_its_share_and_keeps_the_mean(share):
+    torch.manual_seed(0)
+    dropped = drop(torch.ones(33_333, 3), share)
+    assert_close(dropped.unique(), torch.tensor([0, 1 / (1 - share)]))
+    assert_close((dropped == 0).float().mean(0), torch.full((3,), share), atol=0.01, rtol=0)
