@@ -24,12 +24,10 @@ def describe_machine() -> dict[str, str]:
     }
 
 
-def measure_run(*settings: str, alg: str = "mact", env: str = "sc2sim") -> dict[str, Any]:
-    """Train in a process of its own: the run's cost, config and curves."""
+def measure_command(*words: str | Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Train in a process and a folder of its own: the run's cost, and its Sacred files by name."""
     with tempfile.TemporaryDirectory() as folder:
-        files = [f"--config={alg}", f"--env-config={env}"]
-        command = [sys.executable, MAIN, *files, "with", *settings]
-        started = time.monotonic()
+        command, started = [sys.executable, MAIN, *words], time.monotonic()
         process = subprocess.Popen(command, cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - started
@@ -37,20 +35,23 @@ def measure_run(*settings: str, alg: str = "mact", env: str = "sc2sim") -> dict[
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         (run,) = Path(folder).glob("results/sacred/*/*/1")
-        config, metrics = (
-            json.loads((run / f"{name}.json").read_text()) for name in ("config", "metrics")
-        )
-    return {
+        files = {path.stem: json.loads(path.read_text()) for path in run.glob("*.json")}
+    cost = {
         "cpu_minutes": round((usage.ru_utime + usage.ru_stime) / 60, 2),
         "wall_minutes": round(seconds / 60, 2),
         "peak_memory_gb": round(usage.ru_maxrss * 1024 / 1e9, 2),
-        **describe_machine(),
-        "config": config,
-        "curves": {
-            name: {"steps": curve["steps"], "values": [round(v, 4) for v in curve["values"]]}
-            for name, curve in sorted(metrics.items())
-        },
     }
+    return cost | describe_machine(), files
+
+
+def measure_run(*settings: str, alg: str = "mact", env: str = "sc2sim") -> dict[str, Any]:
+    """A run's cost, config and curves."""
+    cost, files = measure_command(f"--config={alg}", f"--env-config={env}", "with", *settings)
+    curves = {
+        name: {"steps": curve["steps"], "values": [round(v, 4) for v in curve["values"]]}
+        for name, curve in sorted(files["metrics"].items())
+    }
+    return cost | {"config": files["config"], "curves": curves}
 
 
 def save(result: dict[str, Any], path: Path) -> None:

@@ -6,8 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ...utils.allocator import large_empty
+from ...utils.precision import has_native_bfloat16
 from ..layers import mlp
 from .attention import attend, attend_to_cache
+from .packing import packed
 
 # A CPU takes sequences in groups of about this many numbers, whose activations stay in its cache.
 CPU_GROUP_SIZE = 2**18
@@ -16,6 +19,7 @@ CPU_GROUP_SIZE = 2**18
 @dataclass
 class KeyValueCache:
     entries: Tensor  # (layers, 2, sequences, positions, heads, D / heads), allocated once
+    blocks: nn.ModuleList  # what fills it: the transformer's own, or a faster copy
     length: int = 0
 
 
@@ -41,7 +45,7 @@ class Block(nn.Module):
         else:
             stop = start + inputs.shape[1]
             cached[0, :, start:stop], cached[1, :, start:stop] = keys, values
-            attended = attend_to_cache(queries, cached[0], cached[1], stop)
+            attended = attend_to_cache(queries, cached[0], cached[1], stop).to(queries.dtype)
         inputs = inputs + drop(self.attention_output(attended.flatten(2)), dropout)
         return inputs + drop(self.feed_forward(inputs.flatten(0, 1)), dropout).view_as(inputs)
 
@@ -70,7 +74,10 @@ class CausalTransformer(nn.Module):
     def empty_cache(self, n_sequences: int, n_positions: int) -> KeyValueCache:
         width = self.positions.shape[1]
         shape = (len(self.blocks), 2, n_sequences, n_positions, self.n_heads, width // self.n_heads)
-        return KeyValueCache(self.positions.new_empty(shape, dtype=self._working_type()))
+        entries = large_empty(shape, self._working_type(), self.positions.device)
+        if entries.is_cpu and entries.dtype == torch.bfloat16 and has_native_bfloat16("cpu"):
+            return KeyValueCache(entries, packed(self.blocks, n_sequences))
+        return KeyValueCache(entries, self.blocks)
 
     def forward(self, inputs: Tensor, cache: KeyValueCache | None = None) -> Tensor:
         """(sequences, positions, D) -> the same. With a cache, the inputs follow those in it."""
@@ -80,7 +87,7 @@ class CausalTransformer(nn.Module):
             raise ValueError(f"The transformer has only {len(self.positions)} positions.")
         inputs = (inputs + self.positions[start:stop]).to(self._working_type())
         if cache:
-            for layer, block in enumerate(self.blocks):
+            for layer, block in enumerate(cache.blocks):
                 inputs = block(inputs, 0, cache.entries[layer], start)
             cache.length = stop
             return self.norm(inputs)

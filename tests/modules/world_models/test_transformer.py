@@ -48,3 +48,14 @@ def test_dropout_zeroes_its_share_and_keeps_the_mean(share):
     dropped = drop(torch.ones(33_333, 3), share)
     assert_close(dropped.unique(), torch.tensor([0, 1 / (1 - share)]))
     assert_close((dropped == 0).float().mean(0), torch.full((3,), share), atol=0.01, rtol=0)
+
+
+def test_a_bfloat16_rollout_follows_the_latest_weights():
+    torch.manual_seed(0)
+    network, inputs = CausalTransformer(16, 2, 2, 6, ratio=2, dropout=0), torch.randn(3, 6, 16)
+    for _ in range(2):
+        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+            network.blocks[1].attention_output.weight.neg_()
+            cache = network.empty_cache(3, 6)
+            cached = torch.cat([network(chunk, cache) for chunk in inputs.split([1, 3, 2], 1)], 1)
+        assert_close(cached.float(), network(inputs), atol=0.06, rtol=0)
