@@ -21,10 +21,12 @@ def peak_flops(autocast: torch.autocast) -> float:
         return 2 * rows.numel() * 1024 / min(repeat(lambda: rows @ weights, number=1, repeat=5))
 
 
-def least_hours(model: MACTWorldModel, settings: Any, autocast: torch.autocast) -> float:
+def least_hours(
+    model: MACTWorldModel, settings: Any, interval: int, autocast: torch.autocast
+) -> float:
     # A backward pass costs twice a forward one.
     update = 3 * transformer_flops(model, settings.world_model_batch_size, model.segment_length)
     rollouts = transformer_flops(model, settings.n_rollouts, model.context_steps + settings.horizon)
     per_round = settings.world_model_updates * update + settings.policy_updates * rollouts
-    n_rounds = max(0, (settings.t_max - settings.warmup_steps) // settings.train_interval + 1)
+    n_rounds = max(0, (settings.t_max - settings.warmup_steps) // interval + 1)
     return n_rounds * per_round / peak_flops(autocast) / 3600

@@ -37,6 +37,9 @@ from .open_loop import open_loop_errors
 from .policy_update import PPO, PPOSettings
 from .replay import SequenceReplay
 
+# Unless it is set, the interval grows with a round's cost, so large teams take no longer per step.
+SHORTEST_INTERVAL, FEATURES_PER_STEP = 200, 5
+
 
 class MACTSettings(PPOSettings):
     t_max: int
@@ -44,7 +47,7 @@ class MACTSettings(PPOSettings):
     replay_capacity: int = Field(ge=2)
     replay_recency: float = Field(ge=1)
     warmup_steps: NonNegativeInt
-    train_interval: PositiveInt
+    train_interval: PositiveInt | None
     tokenizer_updates: PositiveInt
     tokenizer_batch_size: PositiveInt
     tokenizer_lr: PositiveFloat
@@ -119,6 +122,9 @@ class MACTLearner:
         )
         purposes = ("replay", "codebook", "augmentation", "imagination", "minibatches", "tests")
         self.generators = {name: make_generator(args.seed, name, args.device) for name in purposes}
+        self.train_interval = settings.train_interval or max(
+            SHORTEST_INTERVAL, mac.layout.n_agents * mac.layout.obs_size // FEATURES_PER_STEP
+        )
         self.next_round_at = settings.warmup_steps
         self.next_log_at = 0
         self._tested_at = -1
@@ -129,7 +135,7 @@ class MACTLearner:
             self._warn_of_the_cost()
         self.replay.add(batch)
         while self.replay.steps_seen >= self.next_round_at:
-            self.next_round_at += self.settings.train_interval
+            self.next_round_at += self.train_interval
             stats = self._train_round(t_env)
             if t_env >= self.next_log_at:
                 self.next_log_at = t_env + self.settings.learner_log_interval
@@ -138,7 +144,7 @@ class MACTLearner:
 
     def _warn_of_the_cost(self) -> None:
         if self.replay.device == "cpu" and isinstance(self.world_model, TokenWorldModel):
-            hours = least_hours(self.world_model, self.settings, self.autocast)
+            hours = least_hours(self.world_model, self.settings, self.train_interval, self.autocast)
             self.logger.console_logger.info(
                 f"Estimated duration on this CPU: more than {hours:,.1f} hours, which the "
                 "transformer's arithmetic alone will take."

@@ -87,6 +87,15 @@ def test_rounds_follow_the_steps_collected_however_they_arrive(door):
         assert len(training.logger.stats["token_loss"]) == 3  # at steps 12, 21 and 30
 
 
+@pytest.mark.parametrize(
+    ("map_name", "given", "used"), [("3m", "null", 200), ("MMM", "null", 320), ("MMM", 50, 50)]
+)
+def test_a_team_that_observes_more_trains_less_often_unless_told(map_name, given, used):
+    """MMM has 10 agents that observe 160 features each."""
+    training = make_training(f"env_args.map_name={map_name}", f"train_interval={given}")
+    assert training.learner.train_interval == used
+
+
 def test_a_policy_update_changes_only_actor_and_critic():
     learner = train_one_round().learner
     parts = (learner.world_model, learner.mac.tokenizer, learner.mac.agent, learner.ppo.critic)
