@@ -22,9 +22,10 @@ STEPS, STRETCH = 500_000, 100_000
 SETTINGS = (
     f"t_max={STEPS} seed=1 use_cuda=False batch_size_run=8 test_interval=2000 test_nepisode=8"
 )
+FROZEN_ACTOR = "actor_lr=1e-9 policy_muon_lr=null"
 RUNS = {
     "qmix": "epsilon_finish=1 runner_log_interval=1000 learner_log_interval=1000",
-    "mact": f"{TINY_MACT} train_interval=400 actor_lr=1e-9 replay_capacity=120000",
+    "mact": f"{TINY_MACT} train_interval=400 replay_capacity=120000 {FROZEN_ACTOR}",
 }
 
 

@@ -7,8 +7,11 @@ import sys
 
 from training_runs import RESULTS, measure_run, save
 
-# Fewer, wider pieces than mact's, since each takes a position here.
-SETTINGS = "world_model=token_transformer piece_width=4 codebook_size=64 token_width=24 t_max=8000"
+# Fewer pieces and shorter rollouts than mact's, since each piece takes a position here.
+SETTINGS = (
+    "world_model=token_transformer piece_width=4 codebook_size=64 token_width=24 "
+    "horizon=8 t_max=8000"
+)
 
 if __name__ == "__main__":
     for seed in sys.argv[1:]:

@@ -19,7 +19,7 @@ replay_recency: 2 # a drawn step's age is u to this power, for uniform u; 1 draw
 warmup_steps: 400 # steps collected before the first round
 train_interval: null # steps between rounds; null is 200, or agents * observation size / 5 if more
 tokenizer_updates: 2 # minibatches per round
-world_model_updates: 24 # minibatches per round
+world_model_updates: 36 # minibatches per round
 policy_updates: 6 # batches of imagined rollouts per round
 
 # Tokenizer
@@ -50,7 +50,7 @@ use_ce_for_reward: True # two-hot rewards; False regresses symlog rewards with S
 symlog_reward: True # there, False regresses raw rewards
 context_steps: 1 # real steps that the model reads before it imagines
 token_coef: 6 # weight of the mean token loss; reward, discount and availability have 1
-world_model_batch_size: 14 # segments per minibatch, each of max(context_steps + horizon, K_cpc) steps
+world_model_batch_size: 10 # segments per minibatch, each of max(context_steps + horizon, K_cpc) steps
 world_model_lr: 0.003 # AdamW's learning rate
 world_model_muon_lr: 0.012 # Muon's, on the hidden matrices; null leaves them to AdamW
 world_model_grad_clip: 10 # largest gradient norm
@@ -74,17 +74,17 @@ stacked_observations: 1 # how many of the latest it sees
 use_recall: True # it also reads each unit's change and bearing, its last actions, its id and the time
 policy_width: 64 # width of actor and critic
 entity_width: 32 # width of their per-entity features
-horizon: 8 # imagined steps per rollout
-n_rollouts: 128 # rollouts per batch
-td_lambda: 0.7 # of the λ-return
+horizon: 12 # imagined steps per rollout
+n_rollouts: 96 # rollouts per batch
+td_lambda: 0.8 # of the λ-return
 ppo_epochs: 1 # passes over each batch
-ppo_minibatches: 4 # minibatches per pass
+ppo_minibatches: 8 # minibatches per pass
 eps_clip: 0.2 # PPO's clipping range
 entropy_coef: 0 # weight of the entropy bonus
-uniform_kl_coef: 0.008 # weight of KL(uniform, policy), which keeps every action in use
+uniform_kl_coef: 0.016 # weight of KL(uniform, policy), which keeps every action in use
 use_ce_for_value: True # two-hot values; False regresses symlog values
 actor_lr: 0.001 # AdamW's learning rate
 critic_lr: 0.002 # likewise
-policy_muon_lr: 0.002 # Muon's, on the hidden matrices of both; null leaves them to AdamW
+policy_muon_lr: 0.005 # Muon's, on the hidden matrices of both; null leaves them to AdamW
 actor_averaging: 0.95 # tests play the actor's moving average: its decay per batch of rollouts
 policy_grad_clip: 1 # largest gradient norm, of actor and of critic
