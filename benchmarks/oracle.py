@@ -39,7 +39,7 @@ def fork(env: SimulatorEnv) -> SimulatorEnv:
 class Oracle:
     """Rollouts go on from the battle as it stood at each slot that the replay draws."""
 
-    context_steps = 0
+    context_steps, rollouts_at_once = 0, None
 
     def __init__(self, training: Training) -> None:
         self.tokenizer, self.battles, self.drawn = training.mac.tokenizer, [], []
