@@ -4,8 +4,8 @@ python benchmarks/stored_sweep.py NAME PATTERN
 python benchmarks/stored_sweep.py NAME
 
 NAME is a file in benchmarks/sweeps. The first trains the jobs whose titles match PATTERN, such as
-"mact on 3m, seed *", unless they are stored with today's config. The second has `compare` summarise
-what is stored, and adds each method's cost.
+"mact* on 3m, seed *", unless some sweep has stored a run with their config. The second has
+`compare` summarise what is stored, and adds each method's cost.
 """
 
 import csv
@@ -14,30 +14,30 @@ import shutil
 import sys
 import tempfile
 from collections import defaultdict
-from fnmatch import fnmatch
+from fnmatch import filter as matching
 from pathlib import Path
 from statistics import median
 
 from training_runs import RESULTS, measure_command
 
 from mact.cli import main
+from mact.experiment.folders import safe_name
 from mact.sweeps.job import Job
 from mact.sweeps.plan import read_plan
 
 CURVES = ("battle_won_mean", "return_mean", "obs_error_5", "obs_error_5_repeat", "return_gap")
 
 
-def place(job: Job, store: Path) -> Path:
-    method, task, seed = (cell.replace(" ", "_").replace(":", "_") for cell in job.cells)
-    return store / "runs" / method / task / seed
+def place(job: Job) -> Path:
+    _, task, seed = job.cells
+    return RESULTS / "runs" / job.config["name"] / safe_name(task) / f"{seed}_{job.key}"
 
 
-def is_stored(job: Job, store: Path) -> bool:
-    path = place(job, store) / "config.json"
-    return path.exists() and Job(json.loads(path.read_text()), [], "").key == job.key
+def read_jobs(name: str) -> list[Job]:
+    return read_plan(str(Path(__file__).parent / "sweeps" / f"{name}.yaml"), []).jobs
 
 
-def train(job: Job, store: Path) -> None:
+def train(job: Job) -> None:
     cost, run = measure_command("sweep", "--saved-job", job.save(Path(tempfile.gettempdir())))
     metrics = {
         name: curve | {"values": [round(value, 4) for value in curve["values"]]}
@@ -47,24 +47,24 @@ def train(job: Job, store: Path) -> None:
     entry = {key: run["run"][key] for key in ("status", "start_time")}
     files = {"config": run["config"], "metrics": metrics, "cost": cost}
     files["run"] = entry | {"meta": {"token": run["run"]["meta"]["token"]}}
-    place(job, store).mkdir(parents=True, exist_ok=True)
+    place(job).mkdir(parents=True)
     for name, content in files.items():
-        text = json.dumps(content, separators=(",", ":"))
-        (place(job, store) / f"{name}.json").write_text(text + "\n")
+        (place(job) / f"{name}.json").write_text(json.dumps(content, separators=(",", ":")) + "\n")
 
 
-def report(jobs: list[Job], store: Path) -> None:
-    stored = [job for job in jobs if is_stored(job, store)]
+def report(jobs: list[Job], folder: Path) -> None:
+    stored = [job for job in jobs if place(job).exists()]
     print(f"{len(stored)} of {len(jobs)} jobs are stored.")
+    folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as out:
-        main(["compare", *(str(place(job, store)) for job in stored), "--out", out])
+        main(["compare", *(str(place(job)) for job in stored), "--out", out])
         for path in (*Path(out).glob("summary.[cm]*"), *Path(out).glob("curves/*_all_steps.png")):
-            shutil.copy(path, store)
+            shutil.copy(path, folder)
 
     costs = defaultdict(list)
     for job in stored:
-        costs[*job.cells[:2]].append(json.loads((place(job, store) / "cost.json").read_text()))
-    with (store / "cost.csv").open("w", newline="") as file:
+        costs[*job.cells[:2]].append(json.loads((place(job) / "cost.json").read_text()))
+    with (folder / "cost.csv").open("w", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
         table.writerow(["algorithm", "map", "median_cpu_minutes", "peak_memory_gb", "machines"])
         for names, runs in costs.items():
@@ -75,11 +75,12 @@ def report(jobs: list[Job], store: Path) -> None:
 
 if __name__ == "__main__":
     name, *patterns = sys.argv[1:]
-    jobs = read_plan(str(Path(__file__).parent / "sweeps" / f"{name}.yaml"), []).jobs
-    for job in jobs:
-        if any(fnmatch(job.title, each) for each in patterns) and not is_stored(
-            job, RESULTS / name
-        ):
-            train(job, RESULTS / name)
+    jobs = {job.title: job for job in read_jobs(name)}
+    for pattern in patterns:
+        if not (titles := matching(jobs, pattern)):
+            sys.exit(f"No job matches {pattern!r}. One is called {next(iter(jobs))!r}.")
+        for title in titles:
+            if not place(jobs[title]).exists():
+                train(jobs[title])
     if not patterns:
-        report(jobs, RESULTS / name)
+        report(list(jobs.values()), RESULTS / name)

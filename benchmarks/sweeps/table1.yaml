@@ -1,5 +1,8 @@
 # The ten-map table on the simulator. No setting was ever chosen on these seeds.
-algorithms: [mact, qmix_tuned, mappo_tuned]
+algorithms:
+  - mact
+  - qmix_tuned
+  - {config: mappo_tuned, test_nepisode: 104}  # or else 100 is rounded down to 96
 environments:
   - config: sc2sim
     env_args.map_name:
@@ -7,9 +10,9 @@ environments:
   - config: sc2sim
     env_args.map_name: 3s_vs_5z
     t_max: 200000
-    test_interval: 8000
+    test_interval: 10000
 overrides:
   t_max: 50000
-  test_interval: 2000
+  test_interval: 2500
   test_nepisode: 100
 seeds: [11, 12, 13]
