@@ -17,7 +17,7 @@ learner_log_interval: 1000 # steps between points of the losses
 replay_capacity: 250000 # steps kept
 replay_recency: 2 # a drawn step's age is u to this power, for uniform u; 1 draws evenly
 warmup_steps: 400 # steps collected before the first round
-train_interval: null # steps between rounds; null is 200, or agents * observation size / 5 if more
+train_interval: null # steps between rounds; null is 200, or 100 + agents * observation size / 4 if more
 tokenizer_updates: 2 # minibatches per round
 world_model_updates: 36 # minibatches per round
 policy_updates: 6 # batches of imagined rollouts per round

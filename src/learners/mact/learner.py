@@ -18,6 +18,7 @@ from pydantic import (
 )
 from torch import Tensor
 
+from ...components.entity_layout import EntityLayout
 from ...components.episode_buffer import EpisodeBatch
 from ...controllers.mact_controller import MACTController
 from ...modules.critics.team_critic import TeamCritic
@@ -37,8 +38,10 @@ from .open_loop import open_loop_errors
 from .policy_update import PPO, PPOSettings
 from .replay import SequenceReplay
 
-# Unless it is set, the interval grows with a round's cost, so large teams take no longer per step.
-SHORTEST_INTERVAL, FEATURES_PER_STEP = 200, 5
+
+def default_interval(layout: EntityLayout) -> int:
+    """It grows as a round's cost does, so that large teams take no longer per step."""
+    return max(200, 100 + layout.n_agents * layout.obs_size // 4)
 
 
 class MACTSettings(PPOSettings):
@@ -122,9 +125,7 @@ class MACTLearner:
         )
         purposes = ("replay", "codebook", "augmentation", "imagination", "minibatches", "tests")
         self.generators = {name: make_generator(args.seed, name, args.device) for name in purposes}
-        self.train_interval = settings.train_interval or max(
-            SHORTEST_INTERVAL, mac.layout.n_agents * mac.layout.obs_size // FEATURES_PER_STEP
-        )
+        self.train_interval = settings.train_interval or default_interval(mac.layout)
         self.next_round_at = settings.warmup_steps
         self.next_log_at = 0
         self._tested_at = -1

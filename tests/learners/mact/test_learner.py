@@ -88,7 +88,7 @@ def test_rounds_follow_the_steps_collected_however_they_arrive(door):
 
 
 @pytest.mark.parametrize(
-    ("map_name", "given", "used"), [("3m", "null", 200), ("MMM", "null", 320), ("MMM", 50, 50)]
+    ("map_name", "given", "used"), [("3m", "null", 200), ("MMM", "null", 500), ("MMM", 50, 50)]
 )
 def test_a_team_that_observes_more_trains_less_often_unless_told(map_name, given, used):
     """MMM has 10 agents that observe 160 features each."""
