@@ -5,11 +5,12 @@ python benchmarks/stored_sweep.py NAME
 
 NAME is a file in benchmarks/sweeps. The first trains the jobs whose titles match PATTERN, such as
 "mact* on 3m, seed *", unless some sweep has stored a run with their config. The second has
-`compare` summarise what is stored, and adds each method's cost.
+`compare` summarise what is stored, and adds each method's median CPU time and peak memory.
 """
 
 import csv
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -63,10 +64,12 @@ def report(jobs: list[Job], folder: Path) -> None:
 
     costs = defaultdict(list)
     for job in stored:
-        costs[*job.cells[:2]].append(json.loads((place(job) / "cost.json").read_text()))
+        method, task, _ = job.cells
+        names = (re.sub(r" (t_max|test_\w+)=\d+", "", method), task, job.config["t_max"])
+        costs[names].append(json.loads((place(job) / "cost.json").read_text()))
     with (folder / "cost.csv").open("w", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
-        table.writerow(["algorithm", "map", "median_cpu_minutes", "peak_memory_gb", "machines"])
+        table.writerow(["algorithm", "map", "steps", "cpu_minutes", "peak_memory_gb", "machines"])
         for names, runs in costs.items():
             minutes = round(median(run["cpu_minutes"] for run in runs), 1)
             machines = "; ".join(sorted({run["machine"] for run in runs}))
