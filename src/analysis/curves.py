@@ -34,7 +34,7 @@ STYLE: Any = {
     "text.parse_math": False,  # names are text
 }
 # In inches. One panel fills a column of a two-column paper. A layout engine would triple the time.
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM, LEGEND_LINE = 3.4, 2.4, 0.72, 0.15, 0.38, 0.42, 0.155
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM, LEGEND_LINE = 3.4, 2.5, 0.72, 0.15, 0.48, 0.42, 0.155
 CHARACTERS_AN_INCH = 14
 
 
@@ -99,7 +99,8 @@ def _draw_task(axes: Any, task: Task, methods: list[str], by_time: bool) -> Iter
 
 
 def _label_axes(axes: Any, suite: Suite, task: str) -> None:
-    axes.set_title(_wrapped(f"{task} ({suite.title})", WIDTH - LEFT - RIGHT), pad=3)
+    room = WIDTH - LEFT - RIGHT
+    axes.set_title(f"{_wrapped(task, room, 2)}\n{_wrapped(suite.title, room, 1)}", pad=3)
     axes.set_ylabel(METRIC_NAMES.get(suite.metric, one_line(suite.metric)))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
@@ -109,8 +110,8 @@ def _label_axes(axes: Any, suite: Suite, task: str) -> None:
         axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.0f}"))
 
 
-def _wrapped(text: str, inches: float) -> str:
-    return textwrap.fill(one_line(text), int(inches * (CHARACTERS_AN_INCH + 3)), max_lines=3)
+def _wrapped(text: str, inches: float, lines: int = 3) -> str:
+    return textwrap.fill(one_line(text), int(inches * (CHARACTERS_AN_INCH + 3)), max_lines=lines)
 
 
 def _saved(figure: Figure, kind: str) -> bytes:
