@@ -5,7 +5,8 @@ python benchmarks/stored_sweep.py NAME
 
 NAME is a file in benchmarks/sweeps. The first trains the jobs whose titles match PATTERN, such as
 "mact* on 3m, seed *", unless some sweep has stored a run with their config. The second has
-`compare` summarise what is stored, and adds each method's median CPU time and peak memory.
+`compare` summarise what is stored, by score and by open-loop error, and adds each method's median
+CPU time and peak memory.
 """
 
 import csv
@@ -27,6 +28,7 @@ from mact.sweeps.job import Job
 from mact.sweeps.plan import read_plan
 
 CURVES = ("battle_won_mean", "return_mean", "obs_error_5", "obs_error_5_repeat", "return_gap")
+COST_COLUMNS = ("algorithm", "map", "steps", "machine", "seeds", "cpu_minutes", "peak_memory_gb")
 
 
 def place(job: Job) -> Path:
@@ -53,27 +55,38 @@ def train(job: Job) -> None:
         (place(job) / f"{name}.json").write_text(json.dumps(content, separators=(",", ":")) + "\n")
 
 
+def compare(jobs: list[Job], out: Path, *options: str) -> None:
+    main(["compare", *(str(place(job)) for job in jobs), "--out", str(out), *options])
+
+
+def write_costs(jobs: list[Job], path: Path) -> None:
+    """Machines can differ twofold in speed, so each has its own rows."""
+    costs = defaultdict(list)
+    for job in jobs:
+        method, task, _ = job.cells
+        method = re.sub(r" (t_max|test_\w+)=\d+", "", method)
+        cost = json.loads((place(job) / "cost.json").read_text())
+        costs[method, task, job.config["t_max"], cost["machine"]].append(cost)
+    with path.open("w", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(COST_COLUMNS)
+        for names, runs in costs.items():
+            minutes = round(median(run["cpu_minutes"] for run in runs), 1)
+            table.writerow([*names, len(runs), minutes, max(run["peak_memory_gb"] for run in runs)])
+
+
 def report(jobs: list[Job], folder: Path) -> None:
     stored = [job for job in jobs if place(job).exists()]
     print(f"{len(stored)} of {len(jobs)} jobs are stored.")
     folder.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as out:
-        main(["compare", *(str(place(job)) for job in stored), "--out", out])
-        for path in (*Path(out).glob("summary.[cm]*"), *Path(out).glob("curves/*_all_steps.png")):
+    with tempfile.TemporaryDirectory() as temporary:
+        compare(stored, out := Path(temporary))
+        for path in (*out.glob("summary.[cm]*"), *out.glob("curves/*_all_steps.png")):
             shutil.copy(path, folder)
-
-    costs = defaultdict(list)
-    for job in stored:
-        method, task, _ = job.cells
-        names = (re.sub(r" (t_max|test_\w+)=\d+", "", method), task, job.config["t_max"])
-        costs[names].append(json.loads((place(job) / "cost.json").read_text()))
-    with (folder / "cost.csv").open("w", newline="") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow(["algorithm", "map", "steps", "cpu_minutes", "peak_memory_gb", "machines"])
-        for names, runs in costs.items():
-            minutes = round(median(run["cpu_minutes"] for run in runs), 1)
-            machines = "; ".join(sorted({run["machine"] for run in runs}))
-            table.writerow([*names, minutes, max(run["peak_memory_gb"] for run in runs), machines])
+        if modelled := [job for job in stored if "world_model" in job.config]:
+            compare(modelled, out, "--metric", "test_obs_error_5")
+            shutil.copy(out / "summary.csv", folder / "open_loop.csv")
+    write_costs(stored, folder / "cost.csv")
 
 
 if __name__ == "__main__":
