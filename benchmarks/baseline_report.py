@@ -17,7 +17,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from baseline_runs import FOLDER
-from curves import WINS, Curve, draw_seeds
+from curves import WINS, Curve, draw_seeds, steps_to_reach
 from matplotlib.ticker import PercentFormatter
 
 Study = dict[str, dict[str, list[Curve]]]  # by task, then by method, then by seed
@@ -54,13 +54,6 @@ def print_final_scores(study: Study) -> None:
             print(f"| {task} | `{method}` | {' | '.join(cells)} |")
 
 
-def steps_to_half(curve: Curve) -> float:
-    """The first test at which the centred mean of three reaches 50%, as for the game's runs."""
-    smooth = np.convolve(curve["values"], np.ones(3) / 3, "valid")
-    reached = np.flatnonzero(smooth >= 0.5)
-    return curve["steps"][reached[0] + 1] if len(reached) else math.inf
-
-
 def thousands(steps: float) -> str:
     return f"{steps / 1000:.0f}k" if math.isfinite(steps) else "never"
 
@@ -88,7 +81,7 @@ def compare_with_the_game(study: Study, panels: dict[str, Any], calibration: Pat
     for task, methods in study.items():
         groups = [group for group in maps[task] if group["algorithm"] == "qmix"]
         real = [steps for group in groups for steps in group["steps_to_50"]]
-        ours = [steps_to_half(curve) for curve in methods["qmix"]]
+        ours = [steps_to_reach(0.5, curve) for curve in methods["qmix"]]
         print(
             f"| {task} | {', '.join(map(thousands, ours))} "
             f"| {thousands(median(ours))} | {thousands(median(real))} ({len(real)}) "

@@ -19,6 +19,7 @@ from collections import defaultdict
 from fnmatch import filter as matching
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from training_runs import RESULTS, measure_command
 
@@ -34,6 +35,10 @@ COST_COLUMNS = ("algorithm", "map", "steps", "machine", "seeds", "cpu_minutes", 
 def place(job: Job) -> Path:
     _, task, seed = job.cells
     return RESULTS / "runs" / job.config["name"] / safe_name(task) / f"{seed}_{job.key}"
+
+
+def read_stored(job: Job, file: str) -> Any:
+    return json.loads((place(job) / f"{file}.json").read_text())
 
 
 def read_jobs(name: str) -> list[Job]:
@@ -65,7 +70,7 @@ def write_costs(jobs: list[Job], path: Path) -> None:
     for job in jobs:
         method, task, _ = job.cells
         method = re.sub(r" (t_max|test_\w+)=\d+", "", method)
-        cost = json.loads((place(job) / "cost.json").read_text())
+        cost = read_stored(job, "cost")
         costs[method, task, job.config["t_max"], cost["machine"]].append(cost)
     with path.open("w", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
