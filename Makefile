@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-# What `make run` trains for: under five minutes on two cores.
+# What `make run` trains for: two to six minutes, depending on the CPU.
 STEPS ?= 10000
 
 .PHONY: setup run test test-slow test-services lint
