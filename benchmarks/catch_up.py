@@ -6,31 +6,25 @@ It reads what stored_sweep.py has stored of the sweep catch_up, and MACT's runs 
 """
 
 import math
-from datetime import datetime
 from statistics import median
 
+import numpy as np
 from curves import WINS, steps_to_reach
 from stored_sweep import place, read_jobs, read_stored
 
+from mact.analysis.runs import load_runs
 from mact.sweeps.job import Job
 
 MARGIN = 0.05  # about twice the standard error of a 100-episode test at 95% wins
 
 
-def cpu_minutes_at(job: Job, step: float) -> float:
-    """The run's CPU time, shared out by the clock."""
-    curve = read_stored(job, "metrics")[WINS]
-    start = datetime.fromisoformat(read_stored(job, "run")["start_time"])
-    clock = [datetime.fromisoformat(time) - start for time in curve["timestamps"]]
-    share = clock[curve["steps"].index(step)] / clock[-1]
-    return float(share * read_stored(job, "cost")["cpu_minutes"])
-
-
 def describe(job: Job, goal: float) -> list[str]:
     cost = read_stored(job, "cost")
-    step = steps_to_reach(goal, read_stored(job, "metrics")[WINS])
+    (run,), _ = load_runs([place(job)], WINS, None)
+    step = steps_to_reach(goal, {"steps": run.steps.tolist(), "values": run.values.tolist()})
     if math.isfinite(step):
-        needs = [f"{round(step, -2):,}", f"{cpu_minutes_at(job, step):.1f}"]
+        share = np.interp(step, run.steps, run.seconds) / run.seconds[-1]  # CPU time, by the clock
+        needs = [f"{round(step, -2):,.0f}", f"{share * cost['cpu_minutes']:.1f}"]
     else:
         needs = [f"over {job.config['t_max']:,}", f"over {cost['cpu_minutes']:.1f}"]
     return [f"`{job.config['name']}`", str(job.config["seed"]), *needs, cost["machine"]]
