@@ -90,7 +90,9 @@ class VQTokenizer(Tokenizer):
         if self.pieces.width == 1:  # the best word for a number is the nearest: no encoder needed
             nearest = self._nearest(pieces, self.words[:, 1:])
         else:
-            nearest = self._nearest(self._to_latents(pieces), self.codes)
+            # bfloat16 confuses near codes: the world model would learn other tokens than are seen.
+            with torch.autocast(obs.device.type, enabled=False):
+                nearest = self._nearest(self._to_latents(pieces), self.codes)
         return ((nearest + 1) * pieces.any(-1)).reshape(*obs.shape[:-1], -1)
 
     def decode(self, tokens: Tensor) -> Tensor:

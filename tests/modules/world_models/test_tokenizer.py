@@ -53,6 +53,15 @@ def test_a_single_feature_takes_the_nearest_word():
     assert nearest.mean() < 0.05
 
 
+@pytest.mark.parametrize("width", [1, 2])
+def test_tokens_do_not_depend_on_the_world_models_precision(width):
+    obs = torch.rand(100, 13)
+    tokenizer = trained_on(obs, SMALL_LAYOUT, updates=5, width=width)
+    with torch.autocast("cpu", torch.bfloat16):
+        rough = tokenizer.encode(obs)
+    assert torch.equal(rough, tokenizer.encode(obs))
+
+
 def test_what_is_absent_decodes_to_exact_zeros():
     obs = torch.rand(100, 13)
     tokenizer = trained_on(obs, SMALL_LAYOUT, updates=5)
