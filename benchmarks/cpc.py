@@ -2,8 +2,8 @@
 
 python benchmarks/cpc.py
 
-It reads what stored_sweep.py has stored of the sweep cpc. One test is too noisy to tell the variants
-apart, and its open-loop error comes from one episode, so it also averages over a run's tests.
+It reads what stored_sweep.py has stored of the sweep cpc. One test is too noisy to tell the
+variants apart, and its open-loop error comes from one episode, so it also averages a run's tests.
 """
 
 import re
