@@ -1,16 +1,21 @@
-"""Prints the steps and CPU time that each stored run took to catch up with MACT's final win rate.
+"""The steps and CPU time that the baselines take to catch up with MACT's final win rate.
 
+python benchmarks/catch_up.py PATTERN
 python benchmarks/catch_up.py
 
-It reads what stored_sweep.py has stored of the sweep catch_up, and MACT's runs of table1.
+The first trains and stores jobs of the sweep catch_up, as stored_sweep.py does, but stops each once
+it has caught up. The second prints what is stored, beside MACT's runs of table1.
 """
 
 import math
+import sys
+from functools import partial
 from statistics import median
+from typing import Any
 
 import numpy as np
 from curves import WINS, steps_to_reach
-from stored_sweep import place, read_jobs, read_stored
+from stored_sweep import left_to_train, place, read_jobs, read_stored, train
 
 from mact.analysis.runs import load_runs
 from mact.sweeps.job import Job
@@ -18,28 +23,44 @@ from mact.sweeps.job import Job
 MARGIN = 0.05  # about twice the standard error of a 100-episode test at 95% wins
 
 
+def stored_on(task: str, jobs: list[Job]) -> list[Job]:
+    return [job for job in jobs if job.cells[1] == task and place(job).exists()]
+
+
+def goal_on(task: str, mact: list[Job]) -> float:
+    finals = [read_stored(job, "metrics")[WINS]["values"][-1] for job in stored_on(task, mact)]
+    return median(finals) - MARGIN
+
+
+def has_reached(goal: float, metrics: dict[str, Any]) -> bool:
+    return WINS in metrics and math.isfinite(steps_to_reach(goal, metrics[WINS]))
+
+
 def describe(job: Job, goal: float) -> list[str]:
     cost = read_stored(job, "cost")
-    (run,), _ = load_runs([place(job)], WINS, None)
+    (run,), _ = load_runs([place(job)], WINS, step=0)  # with a step, stopped runs count
     step = steps_to_reach(goal, {"steps": run.steps.tolist(), "values": run.values.tolist()})
     if math.isfinite(step):
-        share = np.interp(step, run.steps, run.seconds) / run.seconds[-1]  # CPU time, by the clock
+        share = np.interp(step, run.steps, run.seconds) / (60 * cost["wall_minutes"])
         needs = [f"{round(step, -2):,.0f}", f"{share * cost['cpu_minutes']:.1f}"]
     else:
-        needs = [f"over {job.config['t_max']:,}", f"over {cost['cpu_minutes']:.1f}"]
+        needs = [f"over {run.steps[-1]:,.0f}", f"over {cost['cpu_minutes']:.1f}"]
     return [f"`{job.config['name']}`", str(job.config["seed"]), *needs, cost["machine"]]
 
 
-def stored_on(task: str, jobs: list[Job]) -> list[Job]:
-    return [job for job in jobs if job.cells[1] == task and place(job).exists()]
+def report(mact: list[Job], baselines: list[Job]) -> None:
+    print("| Map | Goal | Method | Seed | Steps | CPU-minutes | Machine |\n" + "|---" * 7 + "|")
+    for task in dict.fromkeys(job.cells[1] for job in baselines):
+        goal = goal_on(task, mact)
+        for job in stored_on(task, mact + baselines):
+            print(f"| {task} | {goal:.0%} | {' | '.join(describe(job, goal))} |")
 
 
 if __name__ == "__main__":
     baselines = read_jobs("catch_up")
     mact = [job for job in read_jobs("table1") if job.config["name"] == "mact"]
-    print("| Map | Goal | Method | Seed | Steps | CPU-minutes | Machine |\n" + "|---" * 7 + "|")
-    for task in dict.fromkeys(job.cells[1] for job in baselines):
-        finals = [read_stored(job, "metrics")[WINS]["values"][-1] for job in stored_on(task, mact)]
-        goal = median(finals) - MARGIN
-        for job in stored_on(task, mact + baselines):
-            print(f"| {task} | {goal:.0%} | {' | '.join(describe(job, goal))} |")
+    for pattern in sys.argv[1:]:
+        for job in left_to_train(baselines, pattern):
+            train(job, until=partial(has_reached, goal_on(job.cells[1], mact)))
+    if not sys.argv[1:]:
+        report(mact, baselines)

@@ -13,7 +13,8 @@ Curve = dict[str, list[float]]  # "steps" and "values"
 
 def steps_to_reach(level: float, curve: Curve) -> float:
     """The first test at which the centred mean of three reaches `level`, as for the game's runs."""
-    smooth = np.convolve(curve["values"], np.ones(3) / 3, "valid")
+    values = np.array(curve["values"])
+    smooth = (values[:-2] + values[1:-1] + values[2:]) / 3
     reached = np.flatnonzero(smooth >= level - 1e-9)  # a tie must not hang on rounding
     return curve["steps"][reached[0] + 1] if len(reached) else math.inf
 

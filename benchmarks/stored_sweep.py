@@ -16,12 +16,12 @@ import shutil
 import sys
 import tempfile
 from collections import defaultdict
-from fnmatch import filter as matching
+from fnmatch import fnmatch
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from training_runs import RESULTS, measure_command
+from training_runs import RESULTS, Condition, measure_command
 
 from mact.cli import main
 from mact.experiment.folders import safe_name
@@ -45,8 +45,15 @@ def read_jobs(name: str) -> list[Job]:
     return read_plan(str(Path(__file__).parent / "sweeps" / f"{name}.yaml"), []).jobs
 
 
-def train(job: Job) -> None:
-    cost, run = measure_command("sweep", "--saved-job", job.save(Path(tempfile.gettempdir())))
+def left_to_train(jobs: list[Job], pattern: str) -> list[Job]:
+    if not (matches := [job for job in jobs if fnmatch(job.title, pattern)]):
+        sys.exit(f"No job matches {pattern!r}. One is called {jobs[0].title!r}.")
+    return [job for job in matches if not place(job).exists()]
+
+
+def train(job: Job, until: Condition | None = None) -> None:
+    saved = job.save(Path(tempfile.gettempdir()))
+    cost, run = measure_command("sweep", "--saved-job", saved, until=until)
     metrics = {
         name: curve | {"values": [round(value, 4) for value in curve["values"]]}
         for name, curve in run["metrics"].items()
@@ -96,12 +103,9 @@ def report(jobs: list[Job], folder: Path) -> None:
 
 if __name__ == "__main__":
     name, *patterns = sys.argv[1:]
-    jobs = {job.title: job for job in read_jobs(name)}
+    jobs = read_jobs(name)
     for pattern in patterns:
-        if not (titles := matching(jobs, pattern)):
-            sys.exit(f"No job matches {pattern!r}. One is called {next(iter(jobs))!r}.")
-        for title in titles:
-            if not place(jobs[title]).exists():
-                train(jobs[title])
+        for job in left_to_train(jobs, pattern):
+            train(job)
     if not patterns:
-        report(list(jobs.values()), RESULTS / name)
+        report(jobs, RESULTS / name)

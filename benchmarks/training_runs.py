@@ -3,10 +3,12 @@
 import json
 import os
 import platform
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,9 @@ from cpuinfo import get_cpu_info
 
 MAIN = Path(__file__).resolve().parents[1] / "src" / "main.py"
 RESULTS = Path(__file__).parent / "results"
+RUN = "results/sacred/*/*/1"
+
+Condition = Callable[[dict[str, Any]], bool]  # on a run's metrics.json
 
 
 def describe_machine() -> dict[str, str]:
@@ -24,17 +29,31 @@ def describe_machine() -> dict[str, str]:
     }
 
 
-def measure_command(*words: str | Path) -> tuple[dict[str, Any], dict[str, Any]]:
+def stop_once(condition: Condition, pid: int, folder: Path) -> bool:
+    """False if the run ends first. It is left for the caller to reap, with its use of resources."""
+    while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        for path in folder.glob(f"{RUN}/metrics.json"):
+            if condition(json.loads(path.read_text())):
+                os.kill(pid, signal.SIGTERM)
+                return True
+        time.sleep(2)
+    return False
+
+
+def measure_command(
+    *words: str | Path, until: Condition | None = None
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """Train in a process and a folder of its own: the run's cost, and its Sacred files by name."""
     with tempfile.TemporaryDirectory() as folder:
         command, started = [sys.executable, MAIN, *words], time.monotonic()
         process = subprocess.Popen(command, cwd=folder)
+        stopped = until is not None and stop_once(until, process.pid, Path(folder))
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - started
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if process.returncode and not stopped:
             raise subprocess.CalledProcessError(process.returncode, command)
-        (run,) = Path(folder).glob("results/sacred/*/*/1")
+        (run,) = Path(folder).glob(RUN)
         files = {path.stem: json.loads(path.read_text()) for path in run.glob("*.json")}
     cost = {
         "cpu_minutes": round((usage.ru_utime + usage.ru_stime) / 60, 2),
