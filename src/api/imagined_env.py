@@ -14,7 +14,7 @@ from ..components.episode_buffer import EpisodeBatch
 from ..data.sequence_replay import SequenceReplay, episode_starts
 from ..experiment.resume_points import ResumePoints
 from ..experiment.stored_run import StoredRun
-from ..learners.model_based.imagination import Imagination, ImaginedEpisodes
+from ..learners.model_based.imagination import Imagination
 from ..trained import naming_unregistered, untrained_controller
 from ..utils.errors import UsageError
 from .steps import checked_arrays, spaces_of
@@ -68,9 +68,9 @@ class ImaginedEnv(ParallelEnv):
         self._steps = batch.max_seq_length - 1
         replay = SequenceReplay(batch.max_seq_length, 1, self._layout, "cpu")
         replay.add(self._imagination.units.standard_batch(batch))
-        n_past = self._imagination.model.context_steps
+        n_past = self._imagination.context_steps
         past = replay.around(torch.tensor([[self._steps]]), n_past, n_past)
-        self._episode = ImaginedEpisodes(self._imagination, past, self._generator)
+        self._episode = self._imagination.episodes(past, self._generator)
         self.agents = list(self.possible_agents)
         obs, masks = (batch[key][0, -1].numpy() for key in ("obs", "avail_actions"))
         return self._spaces.to_dicts(obs, masks, self.agents)

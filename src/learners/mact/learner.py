@@ -1,10 +1,8 @@
 """Algorithm 1: store real episodes, then train tokenizer, world model and policy in rounds."""
 
-from time import perf_counter
 from types import SimpleNamespace
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ...components.episode_buffer import EpisodeBatch
@@ -18,27 +16,27 @@ from ...modules.units import Units
 from ...modules.world_models import TokenWorldModel
 from ...utils.logging import Logger
 from ...utils.precision import autocast
-from ...utils.randomness import make_generator, seeded_initialisation
-from ...utils.state import Stateful, collect_states, load_files, restore_states, save_files
-from ..model_based.forecasts import open_loop_errors
+from ...utils.randomness import seeded_initialisation
+from ...utils.state import Stateful
 from ..model_based.imagination import Imagination, imagine
+from ..model_based.learner import ModelBasedLearner
 from ..model_based.policy_update import PPO
 from ..model_based.rounds import Phase, Rounds
 from .duration import least_hours
 from .settings import MACTSettings
 
 
-class MACTLearner:
-    """It needs only what a stock EPyMARL hands over, and never reads the global state."""
-
+class MACTLearner(ModelBasedLearner):
     settings_type = MACTSettings
     takes_action_parts = True
+    random_streams = (*ModelBasedLearner.random_streams, "codebook", "augmentation", "minibatches")
+    imagination: Imagination
 
     def __init__(
         self, mac: MACTController, scheme: dict[str, Any], logger: Logger, args: SimpleNamespace
     ) -> None:
-        self.settings = settings = MACTSettings.from_args(args)
-        self.mac, self.logger, layout = mac, logger, mac.layout
+        super().__init__(mac, scheme, logger, args)
+        settings, layout = self.settings, mac.layout
         self.replay = SequenceReplay(
             settings.replay_capacity, settings.replay_recency, layout, args.device
         )
@@ -67,18 +65,13 @@ class MACTLearner:
             settings.world_model_grad_clip,
             settings.weight_decay,
         )
-        purposes = ("replay", "codebook", "augmentation", "imagination", "minibatches", "tests")
-        self.generators = {name: make_generator(args.seed, name, args.device) for name in purposes}
         interval = settings.steps_between_rounds(layout.n_agents, layout.obs_size)
         self.rounds = Rounds(settings.warmup_steps, interval, logger, settings.learner_log_interval)
-        self._tested_at = -1
 
     def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
-        """Store new episodes, then run one round for every `train_interval` steps they bring."""
         if not self.replay.steps_seen:
             self._warn_of_the_cost()
-        self.replay.add(batch)
-        self.rounds.catch_up(self.phases(), self.replay.steps_seen, t_env)
+        super().train(batch, t_env, episode_num)
 
     def phases(self) -> list[Phase]:
         return [
@@ -119,16 +112,6 @@ class MACTLearner:
             "imagined_return": stats["imagined_return"] * self.imagination.units.reward_scale
         }
 
-    def observe_test(self, batch: EpisodeBatch, t_env: int) -> None:
-        """Score the world model on the first batch of each test, which it has never seen."""
-        if t_env == self._tested_at:
-            return
-        self._tested_at, started = t_env, perf_counter()
-        count, generator = self.settings.n_rollouts, self.generators["tests"]
-        errors = open_loop_errors(self.imagination, self.mac.layout, batch, count, generator)
-        for name, value in (errors | {"open_loop_seconds": perf_counter() - started}).items():
-            self.logger.log_stat(f"test_{name}", value, t_env)
-
     def _warn_of_the_cost(self) -> None:
         if self.replay.device == "cpu" and isinstance(self.world_model, TokenWorldModel):
             hours = least_hours(
@@ -138,25 +121,6 @@ class MACTLearner:
                 f"Estimated duration on this CPU: more than {hours:,.1f} hours, which the "
                 "transformer's arithmetic alone will take."
             )
-
-    def cuda(self) -> None:
-        """Nothing to move: every part was built on `args.device`."""
-
-    def save_models(self, path: str) -> None:
-        self.mac.save_models(path)
-        save_files(self._models(), path)
-
-    def load_models(self, path: str) -> None:
-        self.mac.load_models(path)
-        load_files(self._models(), path)
-
-    def state_dict(self) -> dict[str, Any]:
-        schedule = (self.rounds.next_at, self.rounds.next_log_at)
-        return {**collect_states(self._parts()), "schedule": schedule}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        restore_states(self._parts(), state)
-        self.rounds.next_at, self.rounds.next_log_at = state["schedule"]
 
     def _models(self) -> dict[str, Stateful]:
         twin = {"fitted_model": self.fitted_model} if self.settings.world_model_averaging else {}
@@ -168,12 +132,4 @@ class MACTLearner:
             "world_model_opt": self.world_model_optimiser,
             "agent_opt": self.ppo.actor_optimiser,
             "critic_opt": self.ppo.critic_optimiser,
-        }
-
-    def _parts(self) -> dict[str, Stateful | torch.Generator]:
-        return {
-            "mac": self.mac,
-            "sequence_replay": self.replay,
-            **self._models(),
-            **self.generators,
         }

@@ -2,27 +2,18 @@
 
 from typing import Any, Literal
 
-from pydantic import (
-    Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    ValidationInfo,
-    field_validator,
-)
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
 from ...modules import critics
 from ...utils.settings import TaskSize
 from ..model_based.policy_update import PPOSettings
+from ..model_based.settings import ModelBasedSettings
 
 
-class MACTSettings(PPOSettings):
+class MACTSettings(ModelBasedSettings, PPOSettings):
     t_max: int
     precision: Literal["auto", "float32", "bfloat16"]
-    replay_capacity: int = Field(ge=2)
     replay_recency: float = Field(ge=1)
-    warmup_steps: NonNegativeInt
     train_interval: PositiveInt | None
     tokenizer_updates: PositiveInt
     tokenizer_batch_size: PositiveInt
@@ -36,15 +27,7 @@ class MACTSettings(PPOSettings):
     weight_decay: NonNegativeFloat
     world_model_averaging: float = Field(ge=0, lt=1)
     policy_updates: PositiveInt
-    n_rollouts: PositiveInt
-    horizon: PositiveInt
     stacked_observations: PositiveInt
-    learner_log_interval: NonNegativeInt
-    common_reward: Literal[True]
-    batch_size_run: PositiveInt
-    buffer_size: int
-    batch_size: int
-    updates_per_iteration: Literal[1] = 1  # a stock EPyMARL has no such key, and calls train once
     critic_type: str = "team_critic"  # a copy of the released mact.yaml has no such key
 
     def steps_between_rounds(self, n_agents: int, obs_size: int) -> int:
@@ -53,16 +36,6 @@ class MACTSettings(PPOSettings):
 
     def derived_values(self, task: TaskSize) -> dict[str, Any]:
         return {"train_interval": self.steps_between_rounds(task.n_agents, task.obs_shape)}
-
-    @field_validator("buffer_size", "batch_size")
-    @classmethod
-    def _each_episode_arrives_once(cls, size: int, info: ValidationInfo) -> int:
-        if size != info.data.get("batch_size_run", size):
-            raise ValueError(
-                "MACT needs it equal to batch_size_run, so that it sees each episode once. "
-                "Its own sizes are replay_capacity and world_model_batch_size"
-            )
-        return size
 
     @field_validator("critic_type")
     @classmethod

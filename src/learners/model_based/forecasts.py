@@ -1,16 +1,36 @@
 """What the world model expects of real episodes, given only their past and their actions."""
 
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
 from ...components.entity_layout import EntityLayout
 from ...components.episode_buffer import EpisodeBatch
+from ...components.segments import Segments
 from ...data.sequence_replay import SequenceReplay
-from .imagination import Imagination, ImaginedEpisodes
+from ...modules.units import Units
 from .policy_update import survival
+
+
+class Forecaster(Protocol):
+    """Any method's world model, with what it takes to step it."""
+
+    @property
+    def context_steps(self) -> int: ...
+
+    @property
+    def horizon(self) -> int: ...
+
+    @property
+    def units(self) -> Units: ...
+
+    def episodes(self, past: Segments, generator: torch.Generator) -> Any:
+        """Their `step(actions)` gives a step with `avail_actions` and a `continuation`."""
+
+    def in_task_units(self, step: Any) -> tuple[Tensor, Tensor]:
+        """Its observations (B, N, O) and reward (B,)."""
 
 
 class Forecast(NamedTuple):
@@ -22,7 +42,7 @@ class Forecast(NamedTuple):
 
 
 def forecast(
-    imagination: Imagination,
+    imagination: Forecaster,
     layout: EntityLayout,
     batch: EpisodeBatch,
     episodes: Tensor,
@@ -30,11 +50,11 @@ def forecast(
     generator: torch.Generator,
 ) -> Forecast:
     """From step `starts[i]` of episode `episodes[i]`, both (B,). It sees no later observation."""
-    n_past, lengths = imagination.model.context_steps, batch["filled"].sum((1, 2))
+    n_past, lengths = imagination.context_steps, batch["filled"].sum((1, 2))
     replay = SequenceReplay(int(lengths.sum()), 1, layout, str(starts.device))
     replay.add(imagination.units.standard_batch(batch))
     slots = ((lengths.cumsum(0) - lengths)[episodes] + starts)[:, None]
-    imagined = ImaginedEpisodes(imagination, replay.around(slots, n_past, n_past), generator)
+    imagined = imagination.episodes(replay.around(slots, n_past, n_past), generator)
     actions = replay.around(slots, 0, imagination.horizon).actions
     steps = map(imagined.step, actions.unbind(1))
     outcomes = [(*imagination.in_task_units(step), step.continuation) for step in steps]
@@ -42,7 +62,7 @@ def forecast(
 
 
 def open_loop_errors(
-    imagination: Imagination,
+    imagination: Forecaster,
     layout: EntityLayout,
     batch: EpisodeBatch,
     count: int,

@@ -24,6 +24,13 @@ class Imagination(NamedTuple):
     autocast: AbstractContextManager[Any]
     units: Units  # the model works in standard ones
 
+    @property
+    def context_steps(self) -> int:
+        return self.model.context_steps
+
+    def episodes(self, past: Segments, generator: torch.Generator) -> "ImaginedEpisodes":
+        return ImaginedEpisodes(self, past, generator)
+
     def in_task_units(self, step: Prediction) -> tuple[Tensor, Tensor]:
         """Its observations (B, N, O) and reward (B,)."""
         obs = self.units.task_obs(step.view.obs, step.avail_actions)
