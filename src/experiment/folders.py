@@ -1,6 +1,7 @@
 """Where a run's files go."""
 
 import re
+import secrets
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,8 @@ def results_folder(run_folder: Path) -> Path:
 
 
 def unique_token(config: dict[str, Any]) -> str:
-    started = f"{datetime.now():%Y-%m-%d_%H-%M-%S.%f}"
+    """Two runs can start in one microsecond, and their global random streams may be alike."""
+    started = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(6)}"
     return safe_name(f"{config['name']}_seed{config['seed']}_{task_name(config)}_{started}")
 
 

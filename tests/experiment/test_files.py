@@ -1,10 +1,13 @@
+from datetime import datetime
 from pathlib import PureWindowsPath
+from unittest.mock import Mock
 
 import pytest
 import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from mact.experiment import folders
 from mact.experiment.checkpoints import find_checkpoint
 from mact.experiment.folders import sacred_folder, safe_name
 from mact.utils.errors import UsageError
@@ -65,3 +68,10 @@ def test_any_name_makes_one_folder_on_any_system(name):
 
 def test_long_names_stay_apart():
     assert safe_name("a" * 200 + "b") != safe_name("a" * 200 + "c")
+
+
+@pytest.mark.parametrize("name", ["mact", "m" * 200])
+def test_runs_that_start_at_the_same_instant_get_different_tokens(name, monkeypatch):
+    monkeypatch.setattr(folders, "datetime", Mock(now=lambda: datetime(2026, 1, 1)))
+    config = {"name": name, "seed": 1, "env": "sc2sim", "env_args": {"map_name": "3m"}}
+    assert len({folders.unique_token(config) for _ in range(20)}) == 20
