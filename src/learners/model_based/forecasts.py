@@ -67,12 +67,15 @@ def open_loop_errors(
     batch: EpisodeBatch,
     count: int,
     generator: torch.Generator,
+    n_turns: int = 1,
 ) -> dict[str, float]:
-    """From up to `count` steps of `batch`, drawn evenly."""
+    """From steps of `batch` drawn evenly, up to `count` in each turn."""
     taken = batch["filled"][:, 1:, 0].nonzero()
     order = torch.randperm(len(taken), generator=generator, device=taken.device)
-    episodes, starts = taken[order[:count]].T
-    predicted = forecast(imagination, layout, batch, episodes, starts, generator)
+    episodes, starts = taken[order[: n_turns * count]].T
+    shares = zip(episodes.split(count), starts.split(count), strict=True)
+    turns = [forecast(imagination, layout, batch, *share, generator) for share in shares]
+    predicted = Forecast(*map(torch.cat, zip(*turns, strict=True)))
     return compare_with_reality(predicted, batch, episodes, starts)
 
 

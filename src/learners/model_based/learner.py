@@ -13,8 +13,10 @@ from ...utils.logging import Logger
 from ...utils.randomness import make_generator
 from ...utils.state import Stateful, collect_states, load_files, restore_states, save_files
 from .forecasts import Forecaster, open_loop_errors
-from .rounds import Phase, Rounds
+from .rounds import Phase, Rounds, run_round
 from .settings import ModelBasedSettings
+
+HELD_OUT_BATCHES = 8  # of `n_rollouts` forecasts
 
 
 class ModelBasedLearner(ABC):
@@ -28,6 +30,7 @@ class ModelBasedLearner(ABC):
     replay: SequenceReplay
     rounds: Rounds
     imagination: Forecaster
+    from_data_alone = False  # true during an offline round: no real step will correct the model
 
     def __init__(
         self, mac: Any, scheme: dict[str, Any], logger: Logger, args: SimpleNamespace
@@ -37,7 +40,7 @@ class ModelBasedLearner(ABC):
         self.generators = {
             name: make_generator(args.seed, name, args.device) for name in self.random_streams
         }
-        self._tested_at = -1
+        self._seed, self._tested_at = args.seed, -1
 
     @abstractmethod
     def phases(self) -> list[Phase]:
@@ -51,6 +54,24 @@ class ModelBasedLearner(ABC):
         """Store new episodes, then run one round for every `train_interval` steps they bring."""
         self.replay.add(batch)
         self.rounds.catch_up(self.phases(), self.replay.steps_seen, t_env)
+
+    def store_logged(self, batch: EpisodeBatch) -> None:
+        """Store episodes from `data`, and learn nothing yet."""
+        self.replay.add(batch)
+        self.rounds.pass_over(self.replay.steps_seen)
+
+    def train_offline(self, t_env: int) -> dict[str, float]:
+        """One round on the logged steps. None of them is newer than another."""
+        recency, self.replay.recency, self.from_data_alone = self.replay.recency, 1, True
+        stats = run_round(self.phases(), t_env)
+        self.replay.recency, self.from_data_alone = recency, False
+        return stats
+
+    def held_out_errors(self, batch: EpisodeBatch) -> dict[str, float]:
+        """Every call forecasts from the same steps, so that two differ only by what was learnt."""
+        generator = make_generator(self._seed, "held out", self.replay.device)
+        count, layout = self.settings.n_rollouts, self.mac.layout
+        return open_loop_errors(self.imagination, layout, batch, count, generator, HELD_OUT_BATCHES)
 
     def observe_test(self, batch: EpisodeBatch, t_env: int) -> None:
         """Score the world model on the first batch of each test, which it has never seen."""

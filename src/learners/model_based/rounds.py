@@ -23,6 +23,10 @@ class Rounds:
         self.interval, self.logger, self.log_interval = interval, logger, log_interval
         self.next_at, self.next_log_at = first_at, 0
 
+    def pass_over(self, steps_seen: int) -> None:
+        """The steps so far count towards the warm-up, and earn no round."""
+        self.next_at = max(self.next_at, steps_seen + self.interval)
+
     def catch_up(self, phases: Sequence[Phase], steps_seen: int, t_env: int) -> None:
         """Run every round that `steps_seen` has earned, however the steps arrived."""
         while steps_seen >= self.next_at:
