@@ -7,9 +7,19 @@ from typing import TYPE_CHECKING, Any
 from .utils.errors import RunError, UsageError
 
 if TYPE_CHECKING:
-    from .api import ImaginedEnv, Run, Team, load, train
+    from .api import ImaginedEnv, Recorder, Run, Team, load, train, write_episodes
 
-__all__ = ["ImaginedEnv", "Run", "RunError", "Team", "UsageError", "load", "train"]
+__all__ = [
+    "ImaginedEnv",
+    "Recorder",
+    "Run",
+    "RunError",
+    "Team",
+    "UsageError",
+    "load",
+    "train",
+    "write_episodes",
+]
 
 
 def __getattr__(name: str) -> Any:

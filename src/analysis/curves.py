@@ -15,6 +15,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
 from rich.cells import cell_len
 
 from ..experiment.records import WIN_RATE
+from ..utils.logging import BY_ROUND
 from .annotations import Comparison
 from .documents import one_line
 from .fonts import fonts_for
@@ -130,10 +131,17 @@ def _draw_task(axes: Any, task: Task, palette: list[str], by_time: bool) -> Iter
         style = {"color": COLOURS[index], "linestyle": DASHES[turn], "linewidth": 1.3}
         axes.fill_between(x, low, high, color=COLOURS[index], alpha=0.18, linewidth=0)
         yield method, axes.plot(x, median, marker="o" if len(x) == 1 else "", **style)[0]
-    axes.set_xlabel(f"Wall-clock time ({unit})" if by_time else "Environment steps")
+    axes.set_xlabel(f"Wall-clock time ({unit})" if by_time else _name_of_steps(task))
     axes.set_xlim(left=0)
     if not by_time:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def _name_of_steps(task: Task) -> str:
+    runs = [run for seeds in task.values() for run in seeds]
+    if runs[0].metric.startswith(BY_ROUND):
+        return "Offline rounds"
+    return "Environment steps" + ", logged ones included" * any(run.earliest for run in runs)
 
 
 def _panel_title(task: str, tasks: list[str]) -> str:

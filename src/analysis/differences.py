@@ -6,6 +6,7 @@ from itertools import filterfalse
 
 from ..experiment.compatibility import SET_BY_TASK
 from ..experiment.folders import task_name
+from ..experiment.records import EARLIER_DATA
 from ..utils.settings import dotted
 from .runs import Run
 from .selection import as_text
@@ -13,16 +14,18 @@ from .selection import as_text
 # They change neither the task nor what is learnt.
 BOOKKEEPING = re.compile(
     r"name|env|(resumed_under_)?simulator_version|sc2_fallback|keys_set_by_task"
+    r"|data_(steps|digest|of_checkpoint\.\w+)|offline_test_interval"
     r"|seed|repeat_id|hypergroup|banner|threads|use_cuda"
     r"|buffer_cpu_only|local_results_path|render|checkpoint_seconds|worker_timeout_seconds"
     r"|evaluate|save_replay"  # a run that trained has ignored them
     r"|test_(nepisode|batch_size|interval)|(\w+_)?log_\w*interval|save_model\w*|use_tensorboard"
-    r"|use_wandb|wandb_\w+|env_args\.(map_name|key|seed|replay_\w+|window_size_\w+|debug)"
+    r"|use_wandb|wandb_\w+|env_args\.(map_name|key|seed|sizes\.episode_limit|replay_\w+|window_size_\w+|debug)"
 )
 # The global state is only an input to training, so its make-up belongs to the method.
 OF_THE_TASK = re.compile(r"reward_scalarisation|env_args\.(?!state_|obs_instead_of_state).*")
 # Newer runs spell these out. For an older run that lacks them, they were so too.
 IMPLIED = {("critic_type", "team_critic"), ("extra_losses", "[]")}
+OF_THE_DATA = ("offline_rounds", "held_out_share")
 DERIVED = {"train_interval", "segment_length"}  # newer runs store the value that null came to
 
 
@@ -31,8 +34,14 @@ def settings_of(run: Run) -> dict[str, str]:
     found = {key: as_text(value) for key, value in dotted(run.config).items() if value is not None}
     found["code"] = run.code
     found["checkpoint_path"] = "set" if run.config.get("checkpoint_path") else "unset"
+    if earlier := run.config.get(EARLIER_DATA):
+        found["checkpoint_path"] = f"set, after {sum(map(int, earlier.values()))} logged steps"
     if not run.config.get("checkpoint_path"):
         found.pop("load_step", None)
+    if "data_digest" in found:
+        found["data"] = found["data_digest"]  # the same wherever its files lie
+    elif "held_out_share" in found:
+        found = {key: text for key, text in found.items() if key not in OF_THE_DATA}
     found.setdefault("reward_scalarisation", "sum")
     derived = (DERIVED & _listed(run)) - _preset_values(run).keys()
     return {
@@ -93,6 +102,7 @@ def varying_keys(runs: list[dict[str, str]]) -> set[str]:
     varying = set()
     for key in filterfalse(OF_THE_TASK.fullmatch, set().union(*runs)):
         codes = {run["code"] for run in runs if key in run}
-        if len({run.get(key) for run in runs if run["code"] in codes}) > 1:
+        comparable = [run for run in runs if "data" in run] if key in OF_THE_DATA else runs
+        if len({run.get(key) for run in comparable if run["code"] in codes}) > 1:
             varying.add(key)
     return varying

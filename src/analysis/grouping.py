@@ -1,11 +1,14 @@
 """Which runs are seeds of one method on one task, and what to call them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar
 
+from ..envs.absent import NO_ENV
 from ..experiment.folders import task_name
+from ..utils.logging import BY_ROUND
 from .differences import OF_THE_TASK, settings_of, varying_between_tasks, varying_keys
 from .runs import Remark, Run
 
@@ -23,7 +26,13 @@ class Suite(NamedTuple):
     metric: str
 
     @property
+    def unit(self) -> str:
+        return "rounds" if self.metric.startswith(BY_ROUND) else "steps"
+
+    @property
     def title(self) -> str:
+        if self.env == NO_ENV:
+            return "no environment"
         return f"{self.env}: simulator, rules version {self.rules}" if self.rules else self.env
 
 
@@ -35,6 +44,8 @@ def group_runs(runs: list[Run]) -> tuple[dict[Suite, Tasks], list[Remark]]:
     suites, remarks = {}, []
     for suite, members in _grouped(runs, _suite).items():
         settings = {run: settings_of(run) for run in members}
+        for run, name in _data_names(members).items():
+            settings[run]["data"] = name
         task_names = _task_names(settings)
         method_names = _method_names(settings, task_names)
         tasks: Tasks = {}
@@ -74,6 +85,19 @@ def _suite(run: Run) -> Suite:
     return Suite(str(run.config["env"]), str(rules), metric)
 
 
+def _data_names(runs: list[Run]) -> dict[Run, str]:
+    """By its file's name. Data sets that share one are told apart by their digests."""
+    logged = (run for run in runs if run.config.get("data_digest"))
+    by_digest = _grouped(logged, lambda run: str(run.config["data_digest"]))
+    stems = {key: PurePath(str(same[0].config.get("data"))).stem for key, same in by_digest.items()}
+    uses = Counter(stems.values())
+    return {
+        run: stem if uses[stem] == 1 else f"{stem} {digest[:6]}"
+        for digest, stem in stems.items()
+        for run in by_digest[digest]
+    }
+
+
 def _task_names(settings: dict[Run, dict[str, str]]) -> dict[Run, str]:
     names: dict[Run, str] = {}
     for name, runs in _grouped(settings, lambda run: task_name(run.config)).items():
@@ -90,6 +114,8 @@ def _method_names(settings: dict[Run, dict[str, str]], tasks: dict[Run, str]) ->
         varying = varying_between_tasks({run: settings[run] for run in runs})
         for on_task in _grouped(runs, tasks.__getitem__).values():
             varying |= varying_keys([settings[run] for run in on_task])
+        if any("data_digest" in run.config for run in runs):
+            varying.add("data")
         names |= {run: _label(name, settings[run], varying) for run in runs}
     return names
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..utils.errors import UsageError
 from ..utils.files import write_whole
+from ..utils.logging import HELD_OUT, OFFLINE
 from . import documents
 from .annotations import Comparison, annotated, read_line
 from .documents import Section, Table
@@ -137,7 +138,14 @@ def _pack(roots: list[Path], runs: list[Run], path: Path) -> None:
     metrics = {run.folder: run.metric for run in runs}
     records = (read() for folder, read in run_readers(roots) if folder in metrics)
     kept = (
-        packed(r, [n for n in r.metrics if n.startswith("test_") or n == metrics[r.folder]])
+        packed(
+            r,
+            [
+                n
+                for n in r.metrics
+                if n.startswith(("test_", f"{OFFLINE}test_", HELD_OUT)) or n == metrics[r.folder]
+            ],
+        )
         for r in records
     )
     write_pack(path, kept)

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..experiment.records import Config, Record, find_run_folders
+from ..experiment.records import Config, Record, find_run_folders, logs_behind
 from ..utils.errors import UsageError, unknown_choice
+from ..utils.logging import BY_ROUND
 from .packs import pack_readers
 from .salvage import UNKNOWN, furthest_step, salvage_curve, salvage_record
 from .selection import chosen_runs
@@ -35,13 +36,17 @@ class Run:
     code: str  # the program that ran it: mact, epymarl or pymarl
     started: str
     metric: str
-    steps: np.ndarray  # rising
+    steps: np.ndarray  # rising. They count logged steps too, or else they are offline rounds.
     values: np.ndarray
     seconds: np.ndarray  # of running, at each step; empty if the run kept no times
 
     @property
     def is_timed(self) -> bool:
         return len(self.seconds) > 0
+
+    @property
+    def earliest(self) -> int:
+        return _logged_steps(self.config, self.metric)
 
     def at(self, steps: Any) -> Any:
         return np.interp(steps, self.steps, self.values)
@@ -101,7 +106,7 @@ def _judged(record: Record, metric: str | None, step: int | None) -> tuple[Run |
     config, end = Config(**record.config), int(run.steps[-1])
 
     # A damaged curve that ends early would cut every other run on its task short.
-    counts = not notes or _is_near_budget(end, config, tests_missed=2)
+    counts = not notes or _is_near_budget(end - run.earliest, config, tests_missed=2)
     if not _has_finished(record, config):
         budget = f" of {config.t_max:,.0f}" if config.t_max else ""
         counts = False
@@ -109,7 +114,10 @@ def _judged(record: Record, metric: str | None, step: int | None) -> tuple[Run |
     elif record.state.status != "COMPLETED" and end + config.test_interval <= (config.t_max or 0):
         notes.append(f"Its last test was not written, and the one before is at step {end:,}.")
 
-    if step is not None and not (counts := end >= step):
+    if step is not None and step < run.earliest:
+        counts = False
+        notes.append(f"It learnt from {run.earliest:,} logged steps, which is more than {step:,}.")
+    elif step is not None and not (counts := end >= step):
         notes.append(f"Its {run.metric} ends at step {end:,}, before {step:,}.")
     if counts:
         return run, Remark(record.folder, " ".join(notes))
@@ -129,8 +137,10 @@ def _read_run(record: Record, metric: str | None) -> tuple[Run, list[str]]:
     steps, values = np.array(curve.steps), np.array(curve.values)
     # The last episode runs over the budget, and the test that follows stands for the budget.
     budget = Config(**config).t_max
-    if budget and len(steps) > 1 and steps[-2] <= budget < steps[-1]:
+    is_by_step = not metric.startswith(BY_ROUND)
+    if is_by_step and budget and len(steps) > 1 and steps[-2] <= budget < steps[-1]:
         steps[-1] = budget
+    steps += _logged_steps(config, metric)
     seconds = np.empty(0)
     with suppress(UsageError):  # pauses are found from every curve, and another may be damaged
         seconds = record.seconds_running(curve)
@@ -138,6 +148,11 @@ def _read_run(record: Record, metric: str | None) -> tuple[Run, list[str]]:
     return Run(
         record.folder, config, _code(record), started, metric, steps, values, seconds
     ), damage
+
+
+def _logged_steps(config: dict[str, Any], metric: str) -> int:
+    """Somebody paid for them, so they come first on the axis of steps."""
+    return 0 if metric.startswith(BY_ROUND) else sum(logs_behind(config).values())
 
 
 def _why_there_is_no_score(record: Record, metric: str | None) -> str:

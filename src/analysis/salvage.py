@@ -19,6 +19,7 @@ from ..experiment.records import (
 )
 from ..utils.errors import UsageError
 from ..utils.files import read_json
+from ..utils.logging import BY_ROUND
 
 UNKNOWN = "unknown"  # the status of a run that has lost its run.json
 
@@ -81,7 +82,8 @@ def salvage_curve(record: Record, name: str) -> tuple[Curve, list[str]]:
 
 def furthest_step(record: Record) -> float:
     """Of any metric, since training statistics are logged between tests."""
-    ends = [_number(curve["steps"][-1]) for curve in record.metrics.values() if _length(curve)]
+    curves = (curve for name, curve in record.metrics.items() if not name.startswith(BY_ROUND))
+    ends = [_number(curve["steps"][-1]) for curve in curves if _length(curve)]
     ends.append(_number(record.entry.get("furthest_step")))  # as a pack keeps it
     return max(filter(np.isfinite, ends), default=0)
 

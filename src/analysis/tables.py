@@ -2,22 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
 
-from ..experiment.records import WIN_RATE
+from ..experiment.records import HELD_OUT_ERROR, WIN_RATE, logs_behind
 from . import statistics
 from .annotations import Comparison
 from .documents import Table
-from .grouping import differences_between_tasks
+from .grouping import Task, differences_between_tasks
 from .statistics import FEWEST_SEEDS, Estimate
 
 CSV_COLUMNS = ("algorithm", "env", "map", "metric", "step", "seeds", "median", "mean", "std")
-METRIC_NAMES = {WIN_RATE: "Test win rate (%)", "test_return_mean": "Test return"}
+METRIC_NAMES = {
+    WIN_RATE: "Test win rate (%)",
+    "test_return_mean": "Test return",
+    HELD_OUT_ERROR: "Held-out error (lower is better)",
+}
 AGGREGATES = {
     "Mean": statistics.mean,
     "Median": statistics.median,
@@ -27,8 +31,33 @@ AMPLE_SEEDS = 5
 MOST_METHODS_IN_ALL_PAIRS = 8
 
 
+class Reading(NamedTuple):
+    step: int
+    scores: dict[str, np.ndarray]  # of each method that has any there, by seed
+
+
+def _readings(task: Task, step: int | None) -> list[Reading]:
+    """First at `step`, or where the shortest run ends. Runs with logs cut no others short.
+
+    A method has no score before its logged steps are paid for, nor after its end. One that has
+    none at the first step is read where it ends, beside whichever others reach that step.
+    """
+    spans = {
+        method: (max(run.earliest for run in runs), min(int(run.steps[-1]) for run in runs))
+        for method, runs in task.items()
+    }
+    readings: list[Reading] = []
+    for method in sorted(task, key=lambda method: (spans[method][0] > 0, spans[method][1])):
+        if not any(method in reading.scores for reading in readings):
+            at = spans[method][1] if step is None else step
+            present = [name for name, (first, last) in spans.items() if first <= at <= last]
+            scores = {name: np.array([run.at(at) for run in task[name]]) for name in present}
+            readings.append(Reading(at, scores))
+    return readings
+
+
 class Standings:
-    """All methods on a task are read at one step: `step`, or the last that all of them reach."""
+    """Methods are compared only at equal steps. `scores` are those of each task's first reading."""
 
     def __init__(self, comparison: Comparison, step: int | None) -> None:
         self.suite, self.tasks, self.methods, self.lines = comparison
@@ -36,23 +65,24 @@ class Standings:
         self.noun = "map" if all("map_name" in run.config["env_args"] for run in firsts) else "task"
         # Returns are in each task's own units. Win rates are the only scores that share a scale.
         self.can_average = self.suite.metric == WIN_RATE or len(self.tasks) == 1
-        self.steps: dict[str, int] = {}
+        self.readings = {name: _readings(task, step) for name, task in self.tasks.items()}
         self.scores: dict[str, dict[str, np.ndarray]] = {method: {} for method in self.methods}
         self.cut_short = False
         for name, task in self.tasks.items():
-            ends = [int(run.steps[-1]) for runs in task.values() for run in runs]
-            self.steps[name] = min(ends) if step is None else step
-            self.cut_short |= step is None and max(ends) > 1.1 * min(ends)
-            for method, runs in task.items():
-                self.scores[method][name] = np.array([run.at(self.steps[name]) for run in runs])
+            common_step, scores = self.readings[name][0]
+            ends = [int(run.steps[-1]) for method in scores for run in task[method]]
+            self.cut_short |= step is None and max(ends) > 1.1 * common_step
+            for method, seeds in scores.items():
+                self.scores[method][name] = seeds
 
     def csv_rows(self, env: str) -> Iterator[list[object]]:
-        for method, tasks in self.scores.items():
-            for name, seeds in tasks.items():
-                figures = (np.median(seeds), seeds.mean(), *_deviation(seeds))
-                median, mean, *std = (float(f"{figure:.10g}") for figure in figures)
-                place = [method, env, name, self.suite.metric, self.steps[name], len(seeds)]
-                yield [*place, median, mean, std[0] if std else None]
+        for method, (name, readings) in product(self.methods, self.readings.items()):
+            for step, scores in readings:
+                if (seeds := scores.get(method)) is not None:
+                    figures = (np.median(seeds), seeds.mean(), *_deviation(seeds))
+                    median, mean, *std = (float(f"{figure:.10g}") for figure in figures)
+                    place = [method, env, name, self.suite.metric, step, len(seeds)]
+                    yield [*place, median, mean, std[0] if std else None]
 
     def tables(self) -> list[Table]:
         across = [self._across_tasks()] if self.can_average else []
@@ -61,17 +91,21 @@ class Standings:
     def _per_task(self) -> Table:
         references = list(dict.fromkeys(name for lines in self.lines.values() for name in lines))
         rows = []
-        for task, step in self.steps.items():
-            cells = [self._cell(tasks.get(task)) for tasks in self.scores.values()]
+        for task, readings in self.readings.items():
             lines = {name: self._number(value) for name, value in self.lines[task].items()}
-            rows.append([task, f"{step:,}", *cells, *(lines.get(name, "") for name in references)])
-        if len(rows) > 1 and self.can_average:
+            levels = [lines.get(name, "") for name in references]
+            for step, scores in readings:
+                cells = [self._cell(scores.get(method)) for method in self.methods]
+                rows.append([task, f"{step:,}", *cells, *levels])
+        if len(self.tasks) > 1 and self.can_average:
             medians = [list(map(np.median, tasks.values())) for tasks in self.scores.values()]
             for title, average in (("Mean", np.mean), ("Median", np.median)):
-                cells = [self._number(average(m)) * (len(m) == len(self.steps)) for m in medians]
+                cells = [
+                    self._number(average(m)) if len(m) == len(self.tasks) else "" for m in medians
+                ]
                 row = [f"{title} of medians", "", *cells, *[""] * len(references)]
                 rows += [row] if any(cells) else []
-        header = [self.noun.title(), "Steps", *self.methods, *references]
+        header = [self.noun.title(), self.suite.unit.title(), *self.methods, *references]
         title = METRIC_NAMES.get(self.suite.metric, self.suite.metric)
         return Table(title, " ".join(self._about_scores()), header, rows)
 
@@ -81,7 +115,12 @@ class Standings:
             yield f"Some runs go on for longer: each {self.noun} is read where its shortest ends."
         if not self.can_average:
             yield f"Each {self.noun} has its own scale, so these are not averaged."
+        counted = ", which count among its steps" * (self.suite.unit == "steps")
         for method in self.methods:
+            runs = (run for task in self.tasks.values() for run in task.get(method, ()))
+            if logged := sorted({sum(logs_behind(run.config).values()) for run in runs} - {0}):
+                sizes = " or ".join(map("{:,}".format, logged))
+                yield f"{method} was given {sizes} logged steps{counted}."
             if keys := differences_between_tasks(self.tasks, method):
                 yield f"From {self.noun} to {self.noun}, {method} differs in {', '.join(keys)}."
 
@@ -100,10 +139,11 @@ class Standings:
         caption = (
             f"Mean and median are of the {noun}s' means; the interquartile mean is of all runs."
         )
-        if len(names) < len(self.steps):
+        if len(names) < len(self.tasks):
             caption += f" The {noun}s are {', '.join(names)}."
         if lacking:
-            caption += f" Left out for lack of a {noun}: {'; '.join(lacking)}."
+            where = " at the same step" * any(len(each) > 1 for each in self.readings.values())
+            caption += f" Left out for lack of a {noun}{where}: {'; '.join(lacking)}."
         title = f"Across {len(names)} {noun}{'s' * (len(names) > 1)}"
         return Table(title, f"{caption} {self._about_intervals()}", ["Method", *AGGREGATES], rows)
 
@@ -118,22 +158,26 @@ class Standings:
             caption += " With so many methods, only the one that beats most others is shown."
         rows = []
         for pair in pairs:
-            first, second = map(self.scores.__getitem__, pair)
-            if shared := [name for name in first if name in second]:
+            if shared := list(self._meetings(pair)):
                 estimate = statistics.probability_of_improvement(
-                    [first[name] for name in shared], [second[name] for name in shared]
+                    *([scores[method] for scores in shared] for method in pair)
                 )
                 rows.append([*pair, str(len(shared)), _with_interval(estimate, "{:.2f}".format)])
         caption += f" Higher counts as better, and a tie as half. {self._about_intervals()}"
         header = ["First", "Second", f"{self.noun.title()}s", "Probability"]
         return Table("Probability of improvement", caption, header, rows, text_columns=2)
 
+    def _meetings(self, pair: tuple[str, str]) -> Iterator[dict[str, np.ndarray]]:
+        """On each task, the first reading that has both."""
+        for readings in self.readings.values():
+            yield from [scores for _, scores in readings if scores.keys() >= set(pair)][:1]
+
     def _rivals_beaten(self, method: str) -> int:
         """By mean score, counted on each of its tasks."""
         return sum(
             seeds.mean() > self.scores[rival][task].mean()
             for task, seeds in self.scores[method].items()
-            for rival in self.tasks[task]
+            for rival in self.readings[task][0].scores
         )
 
     def _about_intervals(self) -> str:

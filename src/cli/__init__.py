@@ -8,7 +8,18 @@ from importlib import import_module
 
 from ..utils.errors import RunError, UsageError
 
-VERBS = ("resume", "sweep", "compare", "watch", "export", "board", "sync", "plug", "doctor")
+VERBS = (
+    "resume",
+    "sweep",
+    "compare",
+    "watch",
+    "export",
+    "record",
+    "board",
+    "sync",
+    "plug",
+    "doctor",
+)
 
 
 def hide_passwords(message: str) -> str:

@@ -35,8 +35,8 @@ class CommandLine(Caller):
     def resume_command(self, folder: str) -> str:
         return shlex.join([*program_words(), "resume", folder])
 
-    def extend_command(self, t_max: int) -> str:
-        return f"add: with t_max={t_max}"
+    def extend_command(self, setting: str) -> str:
+        return f"add: with {setting}"
 
     def _announce(self) -> None:
         if not self._checkpointer.points:

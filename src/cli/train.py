@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from ..api.training import start
 from ..config import shipped_names
 from ..config.layers import read_updates
+from ..envs.absent import NO_ENV
 from ..experiment.sacred_options import parse_sacred_arguments, sacred_help
 from ..utils.errors import unknown_choice
 from . import VERBS
@@ -23,7 +24,9 @@ def main(argv: list[str]) -> None:
     )
     for flag, kind, name in (("--config", "algs", "ALG"), ("--env-config", "envs", "ENV")):
         choices = ", ".join(shipped_names(kind))
-        parser.add_argument(flag, metavar=name, required=True, help=f"{choices}, or a YAML file")
+        needed = flag == "--config" or not any(word.startswith("data=") for word in argv)
+        parser.add_argument(flag, metavar=name, required=needed, help=f"{choices}, or a YAML file")
+    parser.set_defaults(env_config=NO_ENV)
     if {"-h", "--help", "help"} & set(argv):
         print(parser.format_help(), sacred_help(), sep="\n")
         return

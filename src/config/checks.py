@@ -11,6 +11,7 @@ from ..experiment.checkpoints import find_checkpoint, inherited_settings
 from ..experiment.compatibility import SET_BY_TASK
 from ..experiment.folders import task_name
 from ..utils.errors import UsageError
+from .data_checks import settle_data
 from .foreign_names import in_our_names
 from .habits import pymarl_habits
 from .host_settings import HostSettings
@@ -41,7 +42,10 @@ def check_config(files: list[Layer], typed: Layer, allow_new_keys: bool) -> Buil
         config |= host.model_dump()
         choose("env", host.env, "envs")
         config["env_args"] = envs.lasting_env_args(host.env, host.env_args)
-        first_step, notices = 0, keep_task_units_for_own_parts(config, [*files, typed])
+        notices = settle_data(config, files, typed)
+        host = HostSettings.from_args(SimpleNamespace(**config))
+        first_step = 0
+        notices += keep_task_units_for_own_parts(config, [*files, typed])
         if host.checkpoint_path:
             models = find_checkpoint(host.checkpoint_path, host.load_step)
             first_step = int(models.name)

@@ -19,6 +19,12 @@ buffer_cpu_only: True  # keep the episode buffer off the GPU
 threads: 1  # torch's CPU threads
 worker_timeout_seconds: 60  # a worker that takes longer over one step or reset is restarted
 
+# Logged episodes (docs/data.md)
+data: null  # an episode file, or a folder of them, that fills the replay before training
+offline_rounds: 100  # rounds of training on it before the first real step; with t_max=0 there is none
+offline_test_interval: 10  # rounds between tests, and between scores on the held-out episodes
+held_out_share: 0.05  # of its episodes, up to 200, on which a world model is scored and never trained
+
 # Testing and logging
 test_nepisode: 20  # episodes per test, rounded down to a multiple of batch_size_run
 test_batch_size: 1  # test episodes played at once

@@ -54,6 +54,11 @@ class HostSettings(Settings):
     threads: int = Field(gt=0, le=1024)
     worker_timeout_seconds: float = Field(gt=0, le=1e6)
 
+    data: str | None
+    offline_rounds: NonNegativeInt
+    offline_test_interval: PositiveInt
+    held_out_share: float = Field(ge=0, lt=1)
+
     test_nepisode: PositiveInt
     test_batch_size: int = Field(gt=0, le=MAX_ENVS)
     test_interval: PositiveInt
@@ -97,10 +102,10 @@ class HostSettings(Settings):
         at_once = info.data.get("batch_size_run", 1)
         return max(1, count // at_once) * at_once
 
-    @field_validator("local_results_path", "checkpoint_path")
+    @field_validator("local_results_path", "checkpoint_path", "data")
     @classmethod
-    def _expand_home(cls, path: str) -> str:
-        return os.path.expanduser(path)  # noqa: PTH111 (pathlib's raises for an unknown user)
+    def _expand_home(cls, path: str | None) -> str | None:
+        return path and os.path.expanduser(path)  # noqa: PTH111 (pathlib's can raise)
 
     @field_validator("local_results_path")
     @classmethod

@@ -23,7 +23,7 @@ WIDTHS = (
 )
 
 
-def check_memory(sizes: dict[str, Any], task: TaskSize) -> list[str]:
+def check_memory(sizes: dict[str, Any], task: TaskSize, data_steps: int) -> list[str]:
     """`sizes` is the part of the config that is read. Returns a notice if a buffer may not fit."""
 
     def largest(keys: str) -> list[str]:
@@ -50,7 +50,7 @@ def check_memory(sizes: dict[str, Any], task: TaskSize) -> list[str]:
             f"The task has {task.n_agents} agents and a limit of {task.episode_limit} steps.",
             keys,
         )
-    most = step * min(sizes["buffer_size"] * task.episode_limit, sizes["t_max"])
+    most = step * min(sizes["buffer_size"] * task.episode_limit, sizes["t_max"] + data_steps)
     if most > memory:
         return [f"If episodes are long, buffer_size will take {_gigabytes(most)}, and {available}."]
     return []

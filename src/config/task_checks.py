@@ -3,6 +3,7 @@
 from typing import Any
 
 from .. import envs
+from ..envs.absent import NO_ENV
 from ..experiment.compatibility import SET_BY_TASK
 from ..utils.errors import UsageError
 from ..utils.settings import Settings
@@ -17,6 +18,9 @@ def too_short_to_learn(host: HostSettings, settings: list[Settings], first_step:
     n_steps, warmup = host.t_max - first_step, read_values(settings).get("warmup_steps", 0)
     if host.evaluate or host.save_replay:
         return []
+    if host.data:
+        is_idle = not host.offline_rounds and n_steps <= 0
+        return ["This run will learn nothing. Raise offline_rounds or t_max."] * is_idle
     if first_step and n_steps <= 0:
         cause = f"Its checkpoint is of step {first_step:,}, and t_max={host.t_max} counts those too"
     elif warmup > n_steps:
@@ -30,7 +34,8 @@ def check_task(config: dict[str, Any], parts: list[Any], settings: list[Settings
     """Whether the environment suits the algorithm and the machine. Returns notices."""
     env, env_args = config["env"], config["env_args"]
     needs_layout = any(getattr(part, "needs_entity_layout", False) for part in parts)
-    if needs_layout and not envs.entity_layout(env, env_args):
+    logged_layout = env == NO_ENV and "has_layout" in env_args
+    if needs_layout and not (logged_layout or envs.entity_layout(env, env_args)):
         raise UsageError(
             f"agent={config['agent']} needs to know which columns of an observation describe which "
             f"entity, and this {env} task declares no entity layout. Use agent=rnn or amrl.",
@@ -39,7 +44,7 @@ def check_task(config: dict[str, Any], parts: list[Any], settings: list[Settings
     task = envs.measure_task(env, env_args, config["common_reward"], config["reward_scalarisation"])
     if task.action_parts > 1:
         _require_parts_taken(config, task.action_parts)
-    notices = check_memory(read_values(settings), task)
+    notices = check_memory(read_values(settings), task, config.get("data_steps", 0))
     for key, value in merge(part.derived_values(task) for part in settings).items():
         if config[key] is None:
             config |= {key: value, SET_BY_TASK: sorted({*config.get(SET_BY_TASK, ()), key})}

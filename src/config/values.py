@@ -14,7 +14,7 @@ DECIMAL = re.compile(r"[-+]?(\d[\d_]*\.?[\d_]*|\.\d+)(?P<exponent>[eE][-+]?\d+)?
 
 # Their values are names, so 1.10 and 1e5 must keep their spelling.
 TEXT_KEYS = {"name", "banner", "label", "hypergroup", "local_results_path", "checkpoint_path"}
-TEXT_KEYS |= {"wandb_team", "wandb_project"}
+TEXT_KEYS |= {"data", "wandb_team", "wandb_project"}
 TEXT_ENV_ARGS = {"game_version", "map_file", "replay_dir", "replay_prefix"}
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..components.entity_layout import EntityLayout
 from ..utils.errors import UsageError, unknown_choice
 from ..utils.settings import TaskSize
+from .absent import NO_ENV, AbsentEnv
 from .env_args import EnvArgs, converted
 from .gymma.args import GymmaArgs, blaming_if_benchmark, parse_gymma_args
 from .gymma.layouts import gymma_layout
@@ -28,6 +29,8 @@ from .smac.smacv2 import Smacv2Env, smacv2_layout
 from .smac.smacv2_args import Smacv2Args
 from .smac.starcraft import StarCraftEnv
 from .smax.env import SmaxArgs, SmaxEnv, smax_layout
+
+BATTLES = ("sc2", "sc2sim", "sc2v2", "smaclite", "smax")
 
 
 def _build_gymma(
@@ -107,6 +110,7 @@ def _without_map_file(env_args: dict[str, Any]) -> dict[str, Any]:
 # An adapter imports its package only when it is built.
 REGISTRY: dict[str, Callable[..., MultiAgentEnv]] = {
     "gymma": _build_gymma,
+    NO_ENV: AbsentEnv,
     "pettingzoo": partial(_build_pettingzoo, SUPPLIED),  # an argument, so that workers get it
     "sc2": partial(_build_battle, _game),
     "sc2sim": partial(_build_battle, _simulator),
@@ -147,6 +151,8 @@ def lasting_env_args(env: str, env_args: dict[str, Any]) -> dict[str, Any]:
 
 def task_name(env: str, env_args: dict[str, Any]) -> str:
     """What folders and titles call the task."""
+    if env == NO_ENV:
+        return str(env_args.get("name"))
     if env == "pettingzoo":
         return short_name(str(env_args.get("key")))
     return str(env_args.get("map_name") or env_args.get("key") or env)
@@ -224,7 +230,7 @@ def entity_layout(env: str, env_args: dict[str, Any]) -> EntityLayout | None:
 
 def scales_its_features(env: str) -> bool:
     """SMAC and its kin keep observations and states within ±1, and give zero a meaning."""
-    return env in ("sc2", "sc2sim", "sc2v2", "smaclite", "smax")
+    return env in BATTLES
 
 
 def scales_its_rewards(env: str, env_args: dict[str, Any]) -> bool:

@@ -35,8 +35,8 @@ class Caller:
     def resume_command(self, folder: str) -> str:
         return f"mact.load({folder!r}).resume()"
 
-    def extend_command(self, t_max: int) -> str:
-        return f"call resume(t_max={t_max})"
+    def extend_command(self, setting: str) -> str:
+        return f"call resume({setting})"
 
     def attending(self, checkpointer: Any, progress: Any) -> AbstractContextManager[object]:
         """Entered for as long as the run is being recorded."""

@@ -15,6 +15,7 @@ class Checkpointer:
         self.training, self.observer, self.caller = training, observer, caller
         self.points: ResumePoints | None = None
         self._saved_at, self._save_seconds = monotonic(), 0.0
+        self._saved_place = training.place
 
     def between_iterations(self) -> None:
         """Save if it is time, or if the caller wants to stop; then stop if it does."""
@@ -28,17 +29,17 @@ class Checkpointer:
             raise stop
 
     def save(self) -> None:
-        step, started = self.training.runner.t_env, monotonic()
+        step, started = self.training.position, monotonic()
         if self.points and step != self.points.step:
             self.points.save(self.training.state_dict(), step)
             self.observer.save_metrics()
             self._save_seconds = monotonic() - started
             self.observer.run_entry["seconds_saving"] += self._save_seconds
-        self._saved_at = monotonic()
+        self._saved_at, self._saved_place = monotonic(), self.training.place
 
     def say_how_to_resume(self) -> None:
         if self.points and self.points.step is not None:
             command = self.caller.resume_command(self.observer.dir)
             self.training.logger.console_logger.info(
-                f"To go on from step {self.points.step:,}:\n  {command}"
+                f"To go on from {self._saved_place}:\n  {command}"
             )

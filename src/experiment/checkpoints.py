@@ -11,6 +11,7 @@ from ..utils.files import read_json, write_whole, writing
 from ..utils.state import load_files, save_files
 from .compatibility import differences, network_settings_of_format_2, stamp, stamped_config
 from .folders import task_name
+from .records import EARLIER_DATA, logs_behind
 
 STAMP = "checkpoint.json"  # EPyMARL's folders have none
 # They differ between any run and the one that loads its models.
@@ -67,12 +68,13 @@ def load_checkpoint(learner: Any, units: Units, config: dict[str, Any], folder: 
 
 
 def inherited_settings(folder: Path) -> dict[str, Any]:
-    """What a config must take from saved models, in order to build the networks that they fit."""
+    """What a config takes from saved models: the networks that they fit, and the logs they cost."""
     if not (path := folder / STAMP).exists():
         return {"calibrate_units": False}
     config = stamped_config(saved := read_json(path), path)
     older = network_settings_of_format_2(config) if saved["format"] < 3 else {}
-    return older | {"calibrate_units": config.get("calibrate_units", False)}
+    logs = {EARLIER_DATA: logs_behind(config)} if logs_behind(config) else {}
+    return older | logs | {"calibrate_units": config.get("calibrate_units", False)}
 
 
 def find_checkpoint(checkpoint_path: str, load_step: int) -> Path:

@@ -10,19 +10,26 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
-from ..utils.logging import Logger
+from ..utils.logging import OFFLINE, Logger
+from .records import HELD_OUT_ERROR
 
 REDRAW_SECONDS = 0.5
 
 
-def describe_test(logger: Logger) -> str:
+def describe_test(logger: Logger, prefix: str = "") -> str:
     """The latest test's win rate, or its return in a task that has no winner."""
-    if (win_rate := logger.latest("test_battle_won_mean")) is not None:
+    if (win_rate := logger.latest(f"{prefix}test_battle_won_mean")) is not None:
         return f"test win rate {win_rate:.0%}"
-    test_return = logger.latest("test_return_mean")
+    test_return = logger.latest(f"{prefix}test_return_mean")
     if test_return is None:
-        test_return = logger.latest("test_total_return_mean")
+        test_return = logger.latest(f"{prefix}test_total_return_mean")
     return "no test yet" if test_return is None else f"test return {test_return:.3g}"
+
+
+def describe_held_out(logger: Logger) -> list[str]:
+    """The world model's latest error one step ahead, if it has one."""
+    error, repeating = map(logger.latest, (HELD_OUT_ERROR, f"{HELD_OUT_ERROR}_repeat"))
+    return [] if error is None else [f"held-out error {error:.3g} (repeating: {repeating:.3g})"]
 
 
 class TerminalBar:
@@ -79,23 +86,30 @@ class Progress:
         if self.bar:
             self.bar.close()
 
-    def start(self, t_env: int, t_max: int, logger: Logger) -> None:
-        self.latest_test = describe_test(logger)
-        self.first_step, self.t_max, self.started = t_env, t_max, monotonic()
-        self.advance(t_env)
+    def start(self, done: int, total: int, logger: Logger, offline: bool = False) -> None:
+        """It counts steps, or rounds if `offline`."""
+        self.first, self.total, self.offline, self.started = done, total, offline, monotonic()
+        self.latest_test = self._describe_test(logger)
+        self.advance(done)
 
-    def advance(self, t_env: int) -> None:
-        self.t_env = t_env
+    def advance(self, done: int) -> None:
+        self.done = done
         if self.bar:
-            self.bar.show(t_env, self.t_max, self._describe())
+            self.bar.show(done, self.total, self._describe())
 
     def report_test(self, logger: Logger) -> None:
-        self.latest_test = describe_test(logger)
-        self.advance(self.t_env)
+        self.latest_test = self._describe_test(logger)
+        self.advance(self.done)
         logger.console_logger.info(self._describe())
 
+    def _describe_test(self, logger: Logger) -> str:
+        if not self.offline:
+            return describe_test(logger)
+        was_tested = logger.latest(f"{OFFLINE}test_ep_length_mean") is not None
+        return "  ".join([describe_test(logger, OFFLINE)] * was_tested + describe_held_out(logger))
+
     def _describe(self) -> str:
-        speed = (self.t_env - self.first_step) / max(monotonic() - self.started, 1e-6)
-        left = timedelta(seconds=round(max(self.t_max - self.t_env, 0) / speed)) if speed else "?"
-        steps = f"{self.t_env:,}/{self.t_max:,} steps"
-        return f"{steps}  {speed:,.0f}/s  {left} left  {self.latest_test}"
+        speed = (self.done - self.first) / max(monotonic() - self.started, 1e-6)
+        left = timedelta(seconds=round(max(self.total - self.done, 0) / speed)) if speed else "?"
+        pace = f"rounds  {60 * speed:,.1f}/min" if self.offline else f"steps  {speed:,.0f}/s"
+        return f"{self.done:,}/{self.total:,} {pace}  {left} left  {self.latest_test}".rstrip()

@@ -7,20 +7,37 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    NonNegativeInt,
+    ValidationError,
+    model_validator,
+)
 
+from ..envs.absent import NO_ENV
 from ..utils.errors import UsageError
 from ..utils.files import read_json
+from ..utils.logging import HELD_OUT
 
 WIN_RATE = "test_battle_won_mean"
 # The first that a run has is its score. With individual rewards, the team's return is the last.
 SCORES = (WIN_RATE, "test_return_mean", "test_total_return_mean")
+HELD_OUT_ERROR = f"{HELD_OUT}obs_error_1"  # the score of a run that has no environment
+EARLIER_DATA = "data_of_checkpoint"  # a stored config's record of its models' `logs_behind`
 SACRED_FILES = {"config.json", "run.json", "metrics.json"}
 
 
 def unwrap(value: Any) -> Any:
     """Sacred stores a NumPy scalar as a dict."""
     return value.get("value") if isinstance(value, dict) else value
+
+
+def logs_behind(config: dict[str, Any]) -> dict[str, int]:
+    """The steps of each data set that a run or its starting models were given, by its digest."""
+    own = {str(config.get("data_digest")): config.get("data_steps", 0)}
+    return {key: int(n) for key, n in (config.get(EARLIER_DATA, {}) | own).items() if n}
 
 
 class Curve(BaseModel):
@@ -48,6 +65,8 @@ class Config(BaseModel):
     seed: int
     t_max: float | None = None
     test_interval: float = 0
+    data_steps: NonNegativeInt = 0  # only ours have these two
+    data_of_checkpoint: dict[str, NonNegativeInt] = {}
 
 
 class Entry(BaseModel):
@@ -78,7 +97,8 @@ class Record(NamedTuple):
 
     @property
     def score_name(self) -> str | None:
-        return next((name for name in SCORES if name in self.metrics), None)
+        names = [HELD_OUT_ERROR] if self.config["env"] == NO_ENV else SCORES
+        return next((name for name in names if name in self.metrics), None)
 
     def seconds_running(self, curve: Curve) -> np.ndarray:
         """At each point, less each pause: from the last point logged before it to the resume."""

@@ -1,7 +1,8 @@
 """The saved states from which a run can go on exactly.
 
 `STEP.pt` holds everything but the replays' episodes. Those lie in `replay/`, in blocks that are
-written once and shared between points, so a save costs only what is new.
+written once and shared between points, so a save costs only what is new. A run's offline rounds
+count towards STEP, so that it always rises.
 """
 
 from contextlib import suppress
@@ -21,7 +22,8 @@ from ..utils.state import APPEND_ONLY, read_state, serialise
 from .compatibility import OtherFormatError, differences, stamp, stamped_config
 
 # They leave the experiment what it was.
-CHANGEABLE_ON_RESUME = ("t_max", "checkpoint_seconds", "worker_timeout_seconds", "threads")
+BUDGETS = ("t_max", "offline_rounds")
+CHANGEABLE_ON_RESUME = (*BUDGETS, "checkpoint_seconds", "worker_timeout_seconds", "threads")
 BLOCK_BYTES = 64_000_000
 
 Episodes = dict[int, dict[str, Tensor]]

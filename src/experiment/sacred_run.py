@@ -22,7 +22,7 @@ from .folders import results_folder, sacred_folder, task_name, unique_token
 from .mongo.address import choose_database
 from .mongo.observer import MongoCopyObserver
 from .observer import RunFolderObserver
-from .progress import Progress, describe_test
+from .progress import Progress, describe_held_out, describe_test
 from .resume_points import ResumePoints
 from .sacred_options import make_experiment, sacred_settings
 from .stored_run import TASK_FILE, StoredRun
@@ -73,25 +73,19 @@ def resume_run(
     state, damage = points.load()
     changes: dict[str, Any] = {"local_results_path": str(results_folder(stored.folder))}
     if state:
-        if config["t_max"] < min(points.step or 0, stored.config["t_max"]):
-            raise UsageError(
-                f"t_max={config['t_max']}: the run has already made {points.step:,} steps."
-            )
+        if config["t_max"] < min(t_env := state["counters"][0], stored.config["t_max"]):
+            raise UsageError(f"t_max={config['t_max']}: the run has already made {t_env:,} steps.")
         changes |= {"use_cuda": state["device"] == "cuda", "checkpoint_path": ""}
     elif (stored.folder / "metrics.json").exists():  # or else it died before its first step
         raise UsageError(f"{points.folder} holds no checkpoint, so the run cannot go on.")
     args = prepare_process(config, unique_token=stored.token, **changes)
-    with closing(build(args, printing_logger(), stored.task())) as training:
+    with closing(build(args, printing_logger(), stored.task() if state else None)) as training:
         observer = RunFolderObserver(stored.folder.parent, training.logger)
         observer.reopen(stored.folder, stored.entry)
         if state:
             training.load_state_dict(state)
             del state  # or the episodes in it would never be freed
-        training.notices[:0] = [
-            *notices,
-            *damage,
-            f"It was resumed at step {training.runner.t_env:,}.",
-        ]
+        training.notices[:0] = [*notices, *damage, f"It was resumed at {training.place}."]
         _record(training, config, {}, observer, points, database, caller)
 
 
@@ -139,8 +133,7 @@ def _record(
             logger.finish()
         for line in training.notices:
             say(line)
-        episodes = f"{args.test_nepisode} episodes, after {training.runner.t_env:,} steps"
-        say(f"Result: {describe_test(logger)} over {episodes}")
+        say(f"Result: {_describe_result(training, only_tests)}")
         if not only_tests:
             say(f"Models: {training.models_folder}")
         if observer.dir:
@@ -156,3 +149,15 @@ def _record(
                 mongo.close()
     if observer.error:
         raise observer.error
+
+
+def _describe_result(training: Any, only_tests: bool) -> str:
+    args, logger = training.args, training.logger
+    scores = [f"{describe_test(logger)} over {args.test_nepisode} episodes"] * training.has_env
+    spent = f"{training.runner.t_env:,} steps"
+    if args.data and not only_tests:
+        rounds = f"{args.offline_rounds:,} round{'s' * (args.offline_rounds != 1)}"
+        logged = f"{rounds} on {args.data_steps:,} logged steps"
+        spent = f"{logged}, and then {spent}" if args.t_max else logged
+        scores += [] if args.t_max else describe_held_out(logger)
+    return f"{'; '.join(scores) or 'an untested team'}, after {spent}"

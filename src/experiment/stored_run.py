@@ -16,7 +16,7 @@ from .checkpoints import find_checkpoint, named
 from .compatibility import stamped_config
 from .folders import results_folder, safe_name
 from .observer import claim
-from .resume_points import ResumePoints
+from .resume_points import BUDGETS, ResumePoints
 
 TASK_FILE = "task.json"
 
@@ -35,8 +35,10 @@ class StoredRun(NamedTuple):
     entry: dict[str, Any]  # run.json
     token: str
 
-    def is_finished(self, t_max: int) -> bool:
-        return self.entry.get("status") == "COMPLETED" and t_max == self.config.get("t_max")
+    def is_finished(self, wanted: dict[str, Any]) -> bool:
+        """Whether it has all the budgets of the config `wanted`, and has spent them."""
+        is_same = all(self.config.get(key, wanted[key]) == wanted[key] for key in BUDGETS)
+        return is_same and self.entry.get("status") == "COMPLETED"
 
     def task(self) -> Task:
         """Before format 3 it was not stored, and an environment is built in order to ask it."""
@@ -52,7 +54,10 @@ class StoredRun(NamedTuple):
     def load_newest(self, mac: Any, units: Units, **learners_networks: Any) -> int:
         """From the saved models, or the resume point if the run got further. Returns the step."""
         points = ResumePoints(self.folder, self.config)
-        if models := self._models_at(max(points.steps(), default=None)):
+        newest = max(points.steps(), default=None)
+        # Offline rounds change the networks and take no step, so a step does not tell which models.
+        trusts_models = newest is None or not self.config.get("data")
+        if trusts_models and (models := self._models_at(newest)):
             mac.load_models(str(models))
             load_files(learners_networks | named(units), str(models))
             return int(models.name)
@@ -61,7 +66,7 @@ class StoredRun(NamedTuple):
             raise UsageError(f"The run in {self.folder} has neither models nor a checkpoint.")
         restore_states({"mac": mac, **named(units)}, state)
         restore_states(learners_networks, state["learner"])
-        return points.step or 0
+        return state["counters"][0]
 
     def _models_at(self, step: int | None) -> Path | None:
         """By step if that is known, since a copy of the run may have put later ones beside them."""

@@ -8,6 +8,8 @@ from sacred.run import Run
 
 from ..utils.logging import Logger, Tracker
 
+OWN_AXIS = "step_or_round"
+
 
 def add_trackers(logger: Logger, args: SimpleNamespace, run: Run, resumed_at: int | None) -> None:
     logger.trackers.append(SacredTracker(run, logger))
@@ -63,9 +65,16 @@ class WandbTracker(Tracker):
             id=sha256(args.unique_token.encode()).hexdigest()[:16],
             resume="allow" if args.wandb_mode == "online" else None,
         )
+        # Its own step may never go back, and offline rounds are counted before the first real step.
+        self.has_own_axis = bool(args.data)
+        if self.has_own_axis:
+            self.run.define_metric("*", step_metric=OWN_AXIS)
 
     def write(self, key: str, value: float, t: int) -> None:
-        self.run.log({key: value}, step=t)
+        if self.has_own_axis:
+            self.run.log({key: value, OWN_AXIS: t})
+        else:
+            self.run.log({key: value}, step=t)
 
     def models_saved(self, folder: Path) -> None:
         if self.keeps_models:

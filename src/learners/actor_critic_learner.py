@@ -55,6 +55,7 @@ class Estimates(NamedTuple):
 
 class ActorCriticLearner(ModelFreeLearner):
     settings_type: type[ActorCriticSettings] = ActorCriticSettings
+    is_off_policy = False
     takes_action_parts = True
 
     def __init__(

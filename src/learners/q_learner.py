@@ -38,6 +38,7 @@ class QSettings(ModelFreeSettings):
 
 class QLearner(ModelFreeLearner):
     settings_type = QSettings
+    is_off_policy = True
 
     def __init__(
         self, mac: Any, scheme: dict[str, Any], logger: Logger, args: SimpleNamespace

@@ -12,14 +12,14 @@ from ..config import rebuild_config
 from ..config.layers import Layer, read_defaults
 from ..experiment.caller import Caller, borrowed_process
 from ..experiment.folders import sacred_folder, task_name
-from ..experiment.resume_points import CHANGEABLE_ON_RESUME
+from ..experiment.resume_points import BUDGETS, CHANGEABLE_ON_RESUME
 from ..experiment.sacred_run import resume_run, start_run
 from ..experiment.stored_run import open_run
 from ..run import Training
 from ..utils.errors import UsageError
 from ..utils.files import read_json, write_whole
 
-INCIDENTAL = {"local_results_path", "sc2_fallback", *CHANGEABLE_ON_RESUME} - {"t_max"}
+INCIDENTAL = {"local_results_path", "sc2_fallback", *CHANGEABLE_ON_RESUME} - set(BUDGETS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Job:
         with open_run(folder) as stored:
             changes = Layer("by the sweep", {key: self.config[key] for key in CHANGEABLE_ON_RESUME})
             config, notices = rebuild_config(stored.config, folder / "config.json", changes)
-            if not stored.is_finished(config["t_max"]):
+            if not stored.is_finished(config):
                 resume_run(stored, config, notices, Training, caller)
 
 

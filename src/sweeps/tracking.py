@@ -5,13 +5,15 @@ from pathlib import Path
 from time import monotonic
 
 from ..experiment.observer import StillRunningError, claim
-from ..experiment.records import WIN_RATE, read_record
+from ..experiment.records import HELD_OUT_ERROR, WIN_RATE, read_record
 from ..utils.errors import UsageError
+from ..utils.logging import BY_ROUND
 from .job import Job
 
 HEADER = ["Algorithm", "Task", "Seed", "State", "Steps", "Latest test"]
 ENDED = ("complete", "failed")
 REFRESH_SECONDS = 3
+SCORE_FORMS = {WIN_RATE: "{:.0%} wins", HELD_OUT_ERROR: "held-out error {:.3g}"}
 
 
 class Tracker:
@@ -19,13 +21,16 @@ class Tracker:
 
     def __init__(self, job: Job) -> None:
         self.job, self.state = job, "new"
-        self.step, self.score = 0, ""
+        self.step, self.round, self.score = 0, 0, ""
         self._read()
 
     @property
     def row(self) -> list[str]:
-        t_max = self.job.config["t_max"]
-        return [*self.job.cells, self.state, f"{min(self.step, t_max):,}/{t_max:,}", self.score]
+        config = self.job.config
+        done = f"{min(self.step, config['t_max']):,}/{config['t_max']:,}"
+        if config["data"] and not self.step:
+            done = f"round {self.round:,}/{config['offline_rounds']:,}"
+        return [*self.job.cells, self.state, done, self.score]
 
     @property
     def is_waiting(self) -> bool:
@@ -51,11 +56,13 @@ class Tracker:
         self.state = "unfinished"
         with suppress(UsageError):  # the job will say what is wrong with its folder
             record = read_record(folder)
-            if record.metrics:
-                self.step = int(max(curve["steps"][-1] for curve in record.metrics.values()))
+            by_step = (c for name, c in record.metrics.items() if not name.startswith(BY_ROUND))
+            self.step = int(max((curve["steps"][-1] for curve in by_step), default=0))
+            if rounds := [c for name, c in record.metrics.items() if name.startswith(BY_ROUND)]:
+                self.round = int(max(curve["steps"][-1] for curve in rounds))
             if name := record.score_name:
                 score = record.curve(name).values[-1]
-                self.score = f"{score:.0%} wins" if name == WIN_RATE else f"return {score:.3g}"
+                self.score = SCORE_FORMS.get(name, "return {:.3g}").format(score)
             if record.state.status == "COMPLETED":
                 self.state = "complete"
             elif not was_ours and _is_live(folder):  # a probe of our own job's lock could block it

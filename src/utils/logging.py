@@ -3,7 +3,8 @@
 import logging
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from math import isfinite
 from pathlib import Path
@@ -13,6 +14,8 @@ from typing import Any, SupportsFloat
 from .errors import RunError
 
 RECENT_POINTS = 5
+# Names that begin so are logged against offline rounds, in which no step is taken.
+BY_ROUND = OFFLINE, HELD_OUT = ("offline_", "held_out_")
 
 
 def require_finite_stats(stats: Mapping[str, float], t_env: int) -> None:
@@ -44,12 +47,24 @@ class Logger:
         # What goes into Sacred's files: (step, value, time).
         self.recorded: dict[str, list[tuple[int, float, str]]] = defaultdict(list)
         self.trackers: list[Tracker] = []
+        self._round: int | None = None
+
+    @contextmanager
+    def by_round(self, number: int) -> Iterator[None]:
+        """Whatever is logged meanwhile belongs to that offline round, and is named so."""
+        self._round = number
+        try:
+            yield
+        finally:
+            self._round = None
 
     def log_stat(self, key: str, value: SupportsFloat, t: int, to_sacred: bool = True) -> None:
         # Sacred's observers choke on tensors and store NumPy scalars as pickled objects.
         value, t = float(value), int(t)
         if "loss" in key:  # the only check that reaches a learner written for EPyMARL
             require_finite_stats({key: value}, t)
+        if self._round is not None:
+            key, t = f"{OFFLINE}{key}", self._round
         self.stats[key].append((t, value))
         if to_sacred:
             now = datetime.now(UTC).replace(tzinfo=None).isoformat()  # in Sacred's form
@@ -65,7 +80,7 @@ class Logger:
         cells = [
             f"{key:<22}{fmean(value for _, value in points[-RECENT_POINTS:]):>9.4f}"
             for key, points in sorted(self.stats.items())
-            if points and key != "episode"
+            if points and key != "episode" and not key.startswith(BY_ROUND)
         ]
         rows = ["    ".join(cells[at : at + 2]) for at in range(0, len(cells), 2)]
         heading = f"Means of the last {RECENT_POINTS} values:"

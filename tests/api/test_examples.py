@@ -34,6 +34,14 @@ def test_imagining(run_example, trained):
     assert "random actions would have earned" in run_example("imagine.py", trained("mact").folder)
 
 
+@pytest.mark.slow
+def test_learning_from_logs(run_example, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    output = run_example("learn_from_logs.py", 3, 1, 2)
+    assert "after 1 round on 120 logged steps" in output
+    assert re.search(r"MACT: -\d", output)
+
+
 def test_running_an_export(run_example, trained):
     trained("qmix").team().export("team.onnx")
     assert re.search(r"Step 2: \[\d \d \d\]", run_example("exported_team.py", "team.onnx"))

@@ -27,8 +27,17 @@ class PettingZooEnv(MultiAgentEnv):
     """Each episode gets a seed of its own, so one generator's state is all that resume needs."""
 
     def __init__(
-        self, task: Any, args: PettingZooArgs, common_reward: bool, reward_scalarisation: str
+        self,
+        task: Any,
+        args: PettingZooArgs,
+        common_reward: bool,
+        reward_scalarisation: str,
+        first_reset: Any = None,
     ) -> None:
+        """Whoever plays `task` themselves gives what its `first_reset` returned.
+
+        They then call `follow_reset` and `follow_step` in place of `reset` and `step`.
+        """
         if reward_scalarisation not in ("sum", "mean"):
             raise unknown_choice("reward_scalarisation", reward_scalarisation, ("sum", "mean"))
         self.task, self._name = task, short_name(args.key)
@@ -41,7 +50,7 @@ class PettingZooEnv(MultiAgentEnv):
         self._infos: dict[Any, Any] = {}  # the last that each agent gave
 
         # Only an episode shows where the masks are, and how large the state is.
-        observations, infos = self._reset_task(args.seed, None)
+        observations, infos = self._checked_reset(first_reset or task.reset(seed=args.seed))
         self.spaces = self._read_spaces(observations, infos, args)
         self.n_agents = self.spaces.n_agents
         self._state = TaskState(task, self.n_agents * self.spaces.obs_size)
@@ -52,15 +61,21 @@ class PettingZooEnv(MultiAgentEnv):
     ) -> tuple[list[np.ndarray], dict[str, Any]]:
         self.seed(seed)
         episode_seed = int(self._random.integers(2**31)) if seed is None else seed
-        self._begin(*self._reset_task(episode_seed, options))
+        given = {} if options is None else {"options": options}
+        self.follow_reset(self.task.reset(seed=episode_seed, **given))
         return self.get_obs(), {}
+
+    def follow_reset(self, result: Any) -> None:
+        self._begin(*self._checked_reset(result))
 
     def step(self, actions: Any) -> StepResult:
         n_choosers = self.n_agents * self.spaces.action_parts
         chosen: Any = joint_action(actions, n_choosers)
         require_available(chosen, self._masks.reshape(n_choosers, -1).tolist())
         chosen = np.reshape(chosen, (self.n_agents, -1))
-        result = self.task.step(self.spaces.task_actions(chosen, self._seen))
+        return self.follow_step(self.task.step(self.spaces.task_actions(chosen, self._seen)))
+
+    def follow_step(self, result: Any) -> StepResult:
         observations, rewards, terminations, truncations, infos = checked_step(result, self._name)
         self._require_dicts(observations, rewards, terminations, truncations)
         infos = infos if isinstance(infos, Mapping) else {}
@@ -81,6 +96,10 @@ class PettingZooEnv(MultiAgentEnv):
         self._observe(observations, infos, present, ended)
         info = self._summary() if terminated or truncated else {}
         return self.get_obs(), self._pay(rewards), terminated, truncated, info
+
+    @property
+    def acting_agents(self) -> list[Hashable]:
+        return list(self._seen)
 
     def get_obs(self) -> list[np.ndarray]:
         return list(self._obs)
@@ -125,8 +144,7 @@ class PettingZooEnv(MultiAgentEnv):
         if hasattr(self.task, "close"):
             self.task.close()
 
-    def _reset_task(self, seed: int | None, options: dict[str, Any] | None) -> tuple[Any, Any]:
-        result = self.task.reset(seed=seed, **({} if options is None else {"options": options}))
+    def _checked_reset(self, result: Any) -> tuple[Any, Any]:
         observations, infos = checked_reset(result, self._name)
         self._require_dicts(observations)
         return observations, infos if isinstance(infos, Mapping) else {}
