@@ -75,7 +75,11 @@ class Training:
             self.runner.t_env = int(folder.name)
         self.offline = Offline(args, logger, self.learner, self.buffer)
         if logs:
-            self.notices += self.offline.take_in(logs, task)
+            try:
+                self.notices += self.offline.take_in(logs, task)
+            except UsageError:
+                self.close()  # or its workers would outlive the call
+                raise
         self.streams = GlobalStreams(args.device)
         self.episode = 0
         self.done_at = {"log": self.runner.t_env}  # when each periodic job was last done

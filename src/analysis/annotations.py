@@ -114,7 +114,7 @@ def _is_on(line: Line, names: list[str], n_tasks: int) -> bool:
 
 
 def _checked_value(line: Line, suite: Suite) -> float:
-    if suite.metric == WIN_RATE and not 0 <= line.value <= 1:
+    if suite.score == WIN_RATE and not 0 <= line.value <= 1:
         raise UsageError(
             f"--line gives {line.name} a win rate of {line.value:g}. Write 0 to 1, or 0% to 100%."
         )

@@ -154,10 +154,10 @@ def _label_axes(axes: Any, suite: Suite, task: str) -> None:
     is_named = suite.env not in (*ADAPTERS, task)
     subtitle = f"\n{_wrapped(suite.title, room, 1)}" if is_named else ""
     axes.set_title(_wrapped(task, room, 2 if is_named else 3) + subtitle, pad=3)
-    axes.set_ylabel(METRIC_NAMES.get(suite.metric, one_line(suite.metric)))
+    axes.set_ylabel(METRIC_NAMES.get(suite.score, one_line(suite.metric)))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    if suite.metric == WIN_RATE:
+    if suite.score == WIN_RATE:
         axes.set_ylim(-0.02, 1.02)
         axes.set_yticks(np.linspace(0, 1, 5))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.0f}"))

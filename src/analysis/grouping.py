@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..envs.absent import NO_ENV
 from ..experiment.folders import task_name
-from ..utils.logging import BY_ROUND
+from ..utils.logging import BY_ROUND, OFFLINE
 from .differences import OF_THE_TASK, settings_of, varying_between_tasks, varying_keys
 from .runs import Remark, Run
 
@@ -24,6 +24,11 @@ class Suite(NamedTuple):
     env: str
     rules: str  # the simulator's version, and empty elsewhere
     metric: str
+
+    @property
+    def score(self) -> str:
+        """What is measured, whether by step or by round."""
+        return self.metric.removeprefix(OFFLINE)
 
     @property
     def unit(self) -> str:

@@ -64,7 +64,8 @@ class Standings:
         firsts = (seeds[0] for task in self.tasks.values() for seeds in task.values())
         self.noun = "map" if all("map_name" in run.config["env_args"] for run in firsts) else "task"
         # Returns are in each task's own units. Win rates are the only scores that share a scale.
-        self.can_average = self.suite.metric == WIN_RATE or len(self.tasks) == 1
+        self.can_average = self.suite.score == WIN_RATE or len(self.tasks) == 1
+        self.sign = -1 if self.suite.metric == HELD_OUT_ERROR else 1  # of an improvement
         self.readings = {name: _readings(task, step) for name, task in self.tasks.items()}
         self.scores: dict[str, dict[str, np.ndarray]] = {method: {} for method in self.methods}
         self.cut_short = False
@@ -106,7 +107,7 @@ class Standings:
                 row = [f"{title} of medians", "", *cells, *[""] * len(references)]
                 rows += [row] if any(cells) else []
         header = [self.noun.title(), self.suite.unit.title(), *self.methods, *references]
-        title = METRIC_NAMES.get(self.suite.metric, self.suite.metric)
+        title = METRIC_NAMES.get(self.suite.score, self.suite.metric)
         return Table(title, " ".join(self._about_scores()), header, rows)
 
     def _about_scores(self) -> Iterator[str]:
@@ -160,10 +161,11 @@ class Standings:
         for pair in pairs:
             if shared := list(self._meetings(pair)):
                 estimate = statistics.probability_of_improvement(
-                    *([scores[method] for scores in shared] for method in pair)
+                    *([self.sign * scores[method] for scores in shared] for method in pair)
                 )
                 rows.append([*pair, str(len(shared)), _with_interval(estimate, "{:.2f}".format)])
-        caption += f" Higher counts as better, and a tie as half. {self._about_intervals()}"
+        better = "Higher" if self.sign > 0 else "Lower"
+        caption += f" {better} counts as better, and a tie as half. {self._about_intervals()}"
         header = ["First", "Second", f"{self.noun.title()}s", "Probability"]
         return Table("Probability of improvement", caption, header, rows, text_columns=2)
 
@@ -175,7 +177,7 @@ class Standings:
     def _rivals_beaten(self, method: str) -> int:
         """By mean score, counted on each of its tasks."""
         return sum(
-            seeds.mean() > self.scores[rival][task].mean()
+            self.sign * (seeds.mean() - self.scores[rival][task].mean()) > 0
             for task, seeds in self.scores[method].items()
             for rival in self.readings[task][0].scores
         )
@@ -196,7 +198,7 @@ class Standings:
         return f"{self._number(np.median(seeds))}{spread}, n={len(seeds)}"
 
     def _number(self, value: Any) -> str:
-        if self.suite.metric == WIN_RATE:
+        if self.suite.score == WIN_RATE:
             return f"{100 * value:.1f}"
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.3g}".rstrip(".")
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import envs
 from ..components.task import Task
+from ..envs.absent import NO_ENV, NOTHING_TO_PLAY
 from ..envs.frames import build_for_frames
 from ..envs.vector.groups import call
 from ..experiment.caller import borrowed_process
@@ -25,6 +26,8 @@ from .recording import record
 def watch(folder: Path, seed: int) -> tuple[dict[str, bytes], list[str]]:
     """Each file's content by its name, and notices."""
     stored = read_run(folder)
+    if stored.config["env"] == NO_ENV:
+        raise UsageError(NOTHING_TO_PLAY)
     training = untrained_training(stored, test_nepisode=1, seed=seed)
     args, mac = training.args, training.mac
     attends = hasattr(getattr(mac, "agent", None), "attention")

@@ -23,7 +23,7 @@ class EpisodeWriter:
     """The file is whole after each episode, since the steps in it may be dear."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = Path(path).expanduser().absolute()
         self.n_episodes, self.is_closed = 0, False
         self._file: Any = None
         if self.path.suffix.lower() not in SUFFIXES:

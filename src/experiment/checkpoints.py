@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from ..envs.absent import NO_ENV
 from ..modules.units import Units
 from ..utils.errors import UsageError
 from ..utils.files import read_json, write_whole, writing
@@ -62,7 +63,9 @@ def load_checkpoint(learner: Any, units: Units, config: dict[str, Any], folder: 
             raise UsageError(f"{error}\nSince it was saved: {changes}.") from None
         raise
     notices = [f"The models were loaded from {folder}."]
-    if task_name(config | saved) != task_name(config):
+    if saved.get("env") == NO_ENV != config["env"]:
+        notices.append(f"They were trained with no environment, on {saved.get('data')}.")
+    elif task_name(config | saved) != task_name(config):
         notices.append(f"They were trained on another task: {changes}.")
     return notices
 

@@ -145,7 +145,7 @@ class Offline:
         n_episodes = len(logs.lengths)
         notices = [
             f"Logged episodes: {n_episodes:,}, of {logs.lengths.sum():,} steps. "
-            f"Cut off before the task's end: {np.sum(~logs.is_terminal):,}. "
+            f"Timed out or unfinished: {np.sum(~logs.is_terminal):,}. "
             f"Held out: {n_held_out:,}."
         ]
         if n_left_out := n_episodes - n_held_out - n_learnt:

@@ -19,7 +19,8 @@ from ..run import Training
 from ..utils.errors import UsageError
 from ..utils.files import read_json, write_whole
 
-INCIDENTAL = {"local_results_path", "sc2_fallback", *CHANGEABLE_ON_RESUME} - set(BUDGETS)
+# `data_digest` tells which the data is, wherever it lies.
+INCIDENTAL = {"local_results_path", "sc2_fallback", "data", *CHANGEABLE_ON_RESUME} - set(BUDGETS)
 
 
 @dataclass(frozen=True, eq=False)

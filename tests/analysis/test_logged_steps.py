@@ -51,5 +51,14 @@ def test_the_logs_behind_a_checkpoint_count_once(runs, compare):
 def test_runs_with_no_environment_are_compared_by_round(runs, compare, written):
     error = {"metric": "held_out_obs_error_1", "env": "none", "env_args": {"name": "plant"}}
     store_run(runs, [0.3, 0.2], steps=[10, 20], t_max=0, **error, **logged(60))
-    assert cells(compare()) == [("mact (data=logs)", 20, 0.2, "1")]
+    store_run(runs, [0.3, 0.3], steps=[10, 20], t_max=0, name="worse", **error, **logged(60))
+    assert cells(compare())[0] == ("mact (data=logs)", 20, 0.2, "1")
     assert "Rounds" in written("summary.md")
+    assert "1.00 " in written("summary.md").partition("Probability of improvement")[2]
+
+
+def test_win_rates_by_round_are_percentages_and_are_not_shifted(runs, compare, written):
+    wins = "offline_test_battle_won_mean"
+    store_run(runs, [0.5, 0.875], steps=[10, 20], metric=wins, t_max=15, **logged(60))
+    assert cells(compare("--metric", wins)) == [("mact (data=logs)", 20, 0.875, "1")]
+    assert "87.5" in written("summary.md")

@@ -145,6 +145,7 @@ def test_with_no_environment_a_run_gives_a_team_in_the_tasks_own_terms(capsys):
     assert run.imagined_env().reset()[0].keys() == {0, 1}
     with pytest.raises(mact.UsageError, match="no environment to play"):
         run.evaluate()
+    assert main(["watch", str(run.folder), "--out", "seen"]) == 2
 
     (models,) = Path("results/models").iterdir()
     later = mact.train("mact", task, checkpoint_path=models, t_max=1, **SMALL["mact"])
