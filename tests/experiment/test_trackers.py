@@ -6,6 +6,7 @@ from importlib.machinery import ModuleSpec
 from unittest.mock import Mock
 
 import pytest
+from episode_files import door_fields, store
 
 from mact.cli import main
 
@@ -48,3 +49,14 @@ def test_wandb_gets_every_point_and_keeps_its_files_with_the_results(tmp_path, i
     logged = {(*call.args[0].popitem(), call.kwargs["step"]) for call in init().log.call_args_list}
     assert logged == points
     init().finish.assert_called_once()
+
+
+def test_wandb_is_not_given_offline_rounds_as_its_own_step(tmp_path, install, door):
+    """It drops any point whose step is below an earlier one's."""
+    log = install("wandb").init().log
+    data = f"data={store(tmp_path / 'logs.h5', door_fields())}"
+    words = [data, "offline_rounds=1", "t_max=0", "batch_size=2", f"local_results_path={tmp_path}"]
+    assert main(["--config=iql", f"--env-config={door}", "with", "use_wandb=True", *words]) == 0
+    assert not any(call.kwargs for call in log.call_args_list)
+    steps = {name: c.args[0]["step_or_round"] for c in log.call_args_list for name in c.args[0]}
+    assert (steps["offline_loss"], steps["test_return_mean"]) == (1, 0)
