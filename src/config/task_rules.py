@@ -42,8 +42,9 @@ def with_rules_applied(files: list[Layer], n_agents: int, task: str) -> list[Lay
     last_rules: list[Layer] = []
     for file in files:
         lineage = file.lineage()
-        kept = [key for key in RULE_KEYS if file.values.get(key, {}) is not None]
-        for part in lineage:
+        for index, part in enumerate(lineage):
+            heirs = [heir.values for heir in lineage[index:]]
+            kept = [key for key in RULE_KEYS if all(h.get(key, {}) is not None for h in heirs)]
             with naming_sources([part]):
                 found = {key: part.values.get(key) for key in kept}
                 chosen = TaskRules.from_args(SimpleNamespace(**found)).settings_for(n_agents, task)
