@@ -14,8 +14,8 @@ from ..components.episode_buffer import EpisodeBatch
 from ..envs.sc2sim.encoding import SIGHT_RANGE
 from ..envs.sc2sim.tables import Squad
 from ..envs.smac.actions import FIRST_TARGET
-from ..learners.mact.learner import MACTLearner
 from ..learners.model_based.forecasts import forecast
+from ..learners.model_based.learner import ModelBasedLearner
 from ..utils.randomness import make_generator
 from .battle_pictures import Camera, Marker, Panel, animate
 
@@ -44,7 +44,7 @@ class Battle:
     def animation(self) -> bytes:
         return animate(self.camera, [[panel] for panel in self._real_panels()])
 
-    def beside_imagination(self, learner: MACTLearner) -> bytes:
+    def beside_imagination(self, learner: ModelBasedLearner) -> bytes:
         pairs = zip(self._real_panels(), self._imagined_panels(learner), strict=True)
         return animate(self.camera, list(pairs))
 
@@ -64,7 +64,7 @@ class Battle:
                 heals = self.scenario.allies[agent].weapon == "heal"
                 yield agent, action - FIRST_TARGET + (0 if heals else self.args.n_agents)
 
-    def _imagined_panels(self, learner: MACTLearner) -> Iterator[Panel]:
+    def _imagined_panels(self, learner: ModelBasedLearner) -> Iterator[Panel]:
         """Observations are relative, so one agent's are drawn around where it really stands."""
         horizon, layout = learner.settings.horizon, learner.mac.layout
         agent = max(range(layout.n_agents), key=lambda a: sum(a in step for step in self.units))
@@ -85,7 +85,7 @@ class Battle:
                     f"reward {imagined.rewards[place]:z.2f}, "
                     f"{1 - imagined.continuations[place]:.0%} that it ends"
                 )
-            seen = list(read_observation(obs.numpy(), layout, observer))
+            seen = list(read_observation(obs.numpy(), self.args.entity_layout, observer))
             yield Panel(title, caption, seen, (), list(units.values()), (observer, SIGHT_RANGE))
 
 
