@@ -40,6 +40,18 @@ TINY_MACT = [
     "precision=float32",
 ]
 
+TINY_LATENT = (
+    "warmup_steps=40 train_interval=40 world_model_updates=2 policy_updates=1 latent_groups=3 "
+    "latent_classes=4 model_width=8 policy_width=8 transformer_heads=2 transformer_layers=1 "
+    "world_model_batch_size=3 segment_length=8 n_rollouts=5 horizon=3 replay_capacity=2000 "
+    "learner_log_interval=1"
+)
+TINY_RIVALS = {
+    "mamba": f"{TINY_LATENT} ppo_epochs=2".split(),
+    "matwm": f"{TINY_LATENT} transformer_width=8 teammate_width=4 context_steps=2".split(),
+    "mbvd": ["batch_size=2", "hidden_dim=8", "model_width=8", "agent_latent_width=2"],
+}
+
 # Columns: 2 own, 2 enemies of 3, 2 allies of 2, 1 own. Actions 2 and 3 aim at the enemies.
 SMALL_LAYOUT = EntityLayout(
     obs_size=13,
@@ -52,7 +64,8 @@ SMALL_LAYOUT = EntityLayout(
 
 
 def make_args(*updates, alg="mact", env="sc2sim"):
-    words = ["seed=1", "use_cuda=False", *(TINY_MACT if alg == "mact" else ()), *updates]
+    tiny = TINY_MACT if alg == "mact" else TINY_RIVALS.get(alg, ())
+    words = ["seed=1", "use_cuda=False", *tiny, *updates]
     return SimpleNamespace(**build_config(alg, env, words).config, device="cpu")
 
 

@@ -39,6 +39,7 @@ def test_a_learner_in_epymarls_style_learns_here(train, greedy, door):
         ("mact", [], "token_loss", "test_greedy=False"),
         ("qmix_tuned", ["batch_size=2"], "loss", "evaluation_epsilon=0.5"),
         ("mappo", ["batch_size_run=2", "batch_size=2"], "pg_loss", "test_batch_size=1"),
+        pytest.param("mamba", [], "kl_loss", "test_greedy=False", marks=pytest.mark.slow),
     ],
 )
 def test_a_seed_fixes_the_run_and_testing_never_disturbs_it(train, alg, sizes, loss, other_tests):
@@ -60,6 +61,9 @@ def test_a_seed_fixes_the_run_and_testing_never_disturbs_it(train, alg, sizes, l
         ("qmix_tuned", ["batch_size=2", "target_update_interval_or_tau=4"], "loss"),
         ("atm_iql", ["batch_size=2", "standardise_returns=True"], "loss"),
         ("mappo_tuned", ["runner=episode"], "pg_loss"),
+        ("mamba", ["entropy_decay=0.5"], "pg_loss"),
+        ("matwm", [], "pg_loss"),
+        ("mbvd", ["target_update_interval_or_tau=4"], "kl_loss"),
     ],
 )
 def test_a_state_dict_holds_everything_that_the_rest_of_the_run_depends_on(alg, updates, loss):

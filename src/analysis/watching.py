@@ -14,6 +14,7 @@ from ..envs.vector.groups import call
 from ..experiment.caller import borrowed_process
 from ..experiment.stored_run import read_run
 from ..learners.mact.learner import MACTLearner
+from ..learners.model_based.learner import ModelBasedLearner
 from ..trained import untrained_training
 from ..utils.errors import UsageError
 from . import documents
@@ -34,10 +35,9 @@ def watch(folder: Path, seed: int) -> tuple[dict[str, bytes], list[str]]:
     files: dict[str, bytes] = {}
     notices = list(training.notices)
     with closing(training):
-        imagines = isinstance(training.learner, MACTLearner)
-        step = stored.load_newest(
-            mac, training.units, **{"world_model": training.learner.world_model} if imagines else {}
-        )
+        learner = training.learner  # only MACT's holds a model that its controller does not
+        models = {"world_model": learner.world_model} if isinstance(learner, MACTLearner) else {}
+        step = stored.load_newest(mac, training.units, **models)
         notices.append(f"The team is that of step {step:,}.")
         if args.env != "sc2sim":
             try:
@@ -55,8 +55,8 @@ def watch(folder: Path, seed: int) -> tuple[dict[str, bytes], list[str]]:
         battle = Battle(args, batch)
         notices.append(f"The team {'won' if battle.won else 'lost'} battle {seed} (--seed).")
         files["battle.gif"] = battle.animation()
-        if imagines:
-            files["imagined.gif"] = battle.beside_imagination(training.learner)
+        if isinstance(learner, ModelBasedLearner):
+            files["imagined.gif"] = battle.beside_imagination(learner)
     if attends:
         tables = attention_tables(mac, training.units.standard_batch(batch), args.env)
         section = documents.Section("What each action attends to", tables)

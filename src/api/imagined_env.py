@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,10 +12,13 @@ from gymnasium.spaces import Space
 from pettingzoo import ParallelEnv
 
 from ..components.episode_buffer import EpisodeBatch
+from ..controllers.latent_controller import LatentController
 from ..data.sequence_replay import SequenceReplay, episode_starts
 from ..experiment.resume_points import ResumePoints
 from ..experiment.stored_run import StoredRun
+from ..learners.model_based.forecasts import Forecaster
 from ..learners.model_based.imagination import Imagination
+from ..learners.model_based.latent_imagination import LatentImagination
 from ..trained import naming_unregistered, untrained_controller
 from ..utils.errors import UsageError
 from .steps import checked_arrays, spaces_of
@@ -37,14 +41,7 @@ class ImaginedEnv(ParallelEnv):
 
     def __init__(self, stored: StoredRun) -> None:
         mac, self._task, args = untrained_controller(stored)
-        if not hasattr(mac, "build_world_model"):
-            raise UsageError(f"{args.name} learns no world model, so there is nothing to imagine.")
-        with naming_unregistered(stored.config):
-            model = mac.build_world_model(args).eval()
-        stored.load_newest(mac, args.units, world_model=model)
-        self._imagination = Imagination(
-            model, mac.views_of, args.horizon, nullcontext(), args.units
-        )
+        self._imagination = _load_imagination(stored, mac, args)
         self._stored, self._layout, self._spaces = stored, mac.layout, spaces_of(self._task)
         self._generator = torch.Generator().manual_seed(args.seed)
         self.possible_agents = list(self._spaces.agents)
@@ -127,6 +124,21 @@ class ImaginedEnv(ParallelEnv):
                 raise UsageError(f"{actions} is not an action for each of {self.possible_agents}.")
             actions = dict(zip(self.possible_agents, actions, strict=True))
         return self._spaces.team_actions(actions)
+
+
+def _load_imagination(stored: StoredRun, mac: Any, args: SimpleNamespace) -> Forecaster:
+    if isinstance(mac, LatentController):
+        stored.load_newest(mac, args.units)
+        return LatentImagination(mac.world_model, args.horizon, args.units)
+    if not hasattr(mac, "build_world_model"):
+        raise UsageError(
+            f"{args.name} learns no world model of observations and rewards, so there is nothing "
+            "to imagine."
+        )
+    with naming_unregistered(stored.config):
+        model = mac.build_world_model(args).eval()
+    stored.load_newest(mac, args.units, world_model=model)
+    return Imagination(model, mac.views_of, args.horizon, nullcontext(), args.units)
 
 
 def _is_history(steps: Any) -> bool:

@@ -19,7 +19,8 @@ LENGTHS = (
 )
 WIDTHS = (
     "transformer_width token_width policy_width entity_width cpc_width tokenizer_width code_width "
-    "piece_width hidden_dim atm_width mixing_embed_dim hypernet_embed"
+    "piece_width hidden_dim atm_width mixing_embed_dim hypernet_embed model_width teammate_width "
+    "agent_latent_width action_width latent_groups latent_classes"
 )
 
 

@@ -1,5 +1,6 @@
 """One network, with memory, shared by all agents."""
 
+from collections.abc import Callable
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -34,7 +35,7 @@ def _agent_ids(n_agents: int, device: torch.device) -> Tensor:
 
 
 class BasicMAC(Controller):
-    settings_type = BasicMACSettings
+    settings_type: type[Settings] = BasicMACSettings
     takes_action_parts = True
 
     def __init__(self, scheme: Scheme, groups: dict[str, int], args: SimpleNamespace) -> None:
@@ -55,6 +56,10 @@ class BasicMAC(Controller):
 
     def unroll(self, batch: EpisodeBatch) -> Tensor:
         """`forward` at every step, (B, T, N, A), with no work spent on the padding."""
+        return self._finish(self._along(batch, self.agent.unroll), batch["avail_actions"])
+
+    def _along(self, batch: EpisodeBatch, run: Callable[[Tensor, list[int]], Tensor]) -> Tensor:
+        """What `run` gives for the packed episodes, as (B, T, N, ...) with zeros for padding."""
         filled = batch["filled"][..., 0].cpu()
         longest_first = filled.sum(1).argsort(descending=True, stable=True)
         times, ranks = filled[longest_first].T.nonzero().T
@@ -64,10 +69,10 @@ class BasicMAC(Controller):
         if self.args.obs_last_action:
             previous_actions = F.pad(batch["actions_onehot"][:, :-1], (0, 0, 0, 0, 1, 0))[places]
         inputs = self._join_inputs(batch["obs"][places], previous_actions)
-        packed = self.agent.unroll(inputs, (self.n_agents * times.bincount()).tolist())
-        outputs = packed.new_zeros(batch["avail_actions"].shape)
+        packed = run(inputs, (self.n_agents * times.bincount()).tolist())
+        outputs = packed.new_zeros(*filled.shape, self.n_agents, packed.shape[-1])
         outputs[places] = packed.unflatten(0, (-1, self.n_agents))
-        return self._finish(outputs, batch["avail_actions"])
+        return outputs
 
     def attention(self, ep_batch: EpisodeBatch, t: int) -> Tensor:
         """What an ATM agent's actions attend to, (B, N, A, tokens). Call it before `forward`."""

@@ -5,11 +5,17 @@ from typing import Any
 
 from .actor_critic_learner import ActorCriticLearner
 from .mact.learner import MACTLearner
+from .mamba.learner import MAMBALearner
+from .matwm.learner import MATWMLearner
+from .mbvd_learner import MBVDLearner
 from .ppo_learner import PPOLearner
 from .q_learner import QLearner
 
 REGISTRY: dict[str, Callable[..., Any]] = {
     "mact_learner": MACTLearner,
+    "mamba_learner": MAMBALearner,
+    "matwm_learner": MATWMLearner,
+    "mbvd_learner": MBVDLearner,
     "q_learner": QLearner,
     "ppo_learner": PPOLearner,
     "actor_critic_learner": ActorCriticLearner,

@@ -37,7 +37,7 @@ class QSettings(ModelFreeSettings):
 
 
 class QLearner(ModelFreeLearner):
-    settings_type = QSettings
+    settings_type: type[ModelFreeSettings] = QSettings
     is_off_policy = True
 
     def __init__(
@@ -62,30 +62,40 @@ class QLearner(ModelFreeLearner):
             self.statistics["return_statistics"] = Standardiser(n_columns, args.device, False)
 
     def update(self, batch: EpisodeBatch, steps: Transitions) -> Report:
-        qs = unroll(self.mac, batch)
+        with torch.no_grad():
+            target_qs = unroll(self.target_mac, batch)
+        loss, report = self.td_loss(
+            batch, steps, unroll(self.mac, batch), target_qs, batch["state"]
+        )
+        grad_norm = self.optimiser.step(loss)
+        return lambda: report() | {"grad_norm": grad_norm}
+
+    def td_loss(
+        self, batch: EpisodeBatch, steps: Transitions, qs: Tensor, target_qs: Tensor, states: Tensor
+    ) -> tuple[Tensor, Report]:
+        """From Q-values (B, T + 1, N, A), and what the mixers read, (B, T + 1, S)."""
         taken = qs[:, :-1].gather(-1, steps.actions)[..., 0]
-        taken = _mix(self.mixer, taken, batch["state"][:, :-1], steps.mask)
-        targets = self._targets(batch, steps, qs.detach())
+        taken = _mix(self.mixer, taken, states[:, :-1], steps.mask)
+        targets = self._targets(batch, steps, qs, target_qs, states)
         errors = taken - targets
         loss = masked_mean(errors.square(), steps.mask)
-        grad_norm = self.optimiser.step(loss)
-        return lambda: {
+        return loss, lambda: {
             "loss": loss,
-            "grad_norm": grad_norm,
             "td_error_abs": masked_mean(errors.abs(), steps.mask),
             "q_taken_mean": masked_mean(taken, steps.mask) / self.args.n_agents,
             "target_mean": masked_mean(targets, steps.mask) / self.args.n_agents,
         }
 
     @torch.no_grad()
-    def _targets(self, batch: EpisodeBatch, steps: Transitions, qs: Tensor) -> Tensor:
+    def _targets(
+        self, batch: EpisodeBatch, steps: Transitions, qs: Tensor, target_qs: Tensor, states: Tensor
+    ) -> Tensor:
         """(B, T, 1), or (B, T, N) with no mixer."""
         settings, standardiser = self.settings, self.statistics.get("return_statistics")
-        target_qs = unroll(self.target_mac, batch)
         choosing = qs if settings.double_q else target_qs
         best = choosing.masked_fill(batch["avail_actions"] == 0, -torch.inf).argmax(-1, True)
         values = target_qs.gather(-1, best)[..., 0]
-        values = _mix(self.target_mixer, values, batch["state"], batch["filled"])
+        values = _mix(self.target_mixer, values, states, batch["filled"])
         if standardiser:
             values = standardiser.restore(values)
         if settings.td_lambda:

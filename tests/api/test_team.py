@@ -67,7 +67,16 @@ def lively(trained):
 
 @pytest.mark.parametrize(
     "words",
-    [("mact",), ("marie", *LATENT_TOKENS), ("qmix",), ("atm_qmix",), ("mappo_tuned",)],
+    [
+        ("mact",),
+        ("marie", *LATENT_TOKENS),
+        ("qmix",),
+        ("atm_qmix",),
+        ("mappo_tuned",),
+        ("mamba",),
+        ("matwm",),
+        ("mbvd",),
+    ],
     ids=str,
 )
 def test_a_team_takes_the_actions_of_the_runs_own_test(lively, words, monkeypatch):
@@ -94,6 +103,9 @@ def test_a_team_takes_the_actions_of_the_runs_own_test(lively, words, monkeypatc
         pytest.param("onnx", ("atm_qmix", "obs_last_action=True"), marks=slow),
         pytest.param("onnx", ("mappo_tuned",), marks=slow),
         pytest.param("onnx", ("iql", "agent=amrl"), marks=slow),
+        pytest.param("onnx", ("mamba",), marks=slow),
+        pytest.param("onnx", ("matwm",), marks=slow),
+        pytest.param("pt2", ("mbvd",), marks=slow),
     ],
     ids=str,
 )

@@ -39,9 +39,13 @@ class RNNAgent(Agent):
     def unroll(self, inputs: Tensor, rows_per_step: list[int]) -> Tensor:
         if not self.recurrent:
             return self(inputs, self.init_hidden())[0]
+        return self.fc2(self.memories(inputs, rows_per_step))
+
+    def memories(self, inputs: Tensor, rows_per_step: list[int]) -> Tensor:
+        """The GRU's states over packed episodes: (rows, inputs) -> (rows, width)."""
 
         def step(features: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
             hidden = self.rnn(features, hidden)
             return hidden, hidden
 
-        return self.fc2(scan(step, self.fc1(inputs).relu(), self.init_hidden(), rows_per_step))
+        return scan(step, self.fc1(inputs).relu(), self.init_hidden(), rows_per_step)

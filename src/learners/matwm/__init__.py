@@ -1,0 +1,1 @@
+"""MATWM: a transformer world model of each agent alone, and REINFORCE in its imagination."""

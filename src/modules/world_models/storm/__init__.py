@@ -1,0 +1,1 @@
+"""MATWM's world model: STORM, applied to each agent alone, and a predictor of its teammates."""
