@@ -9,7 +9,7 @@ from ..plugin.checkout import plug
 def main(argv: list[str]) -> None:
     parser = ArgumentParser(
         prog="mact plug",
-        description="Offer --config=mact, --env-config=sc2sim and agent=atm in your EPyMARL.",
+        description="Offer MACT, its rivals, the simulator and agent=atm in your EPyMARL.",
     )
     parser.add_argument("root", metavar="EPYMARL_DIR", type=Path, help="the folder that holds src/")
     parser.add_argument("--remove", action="store_true", help="undo it")

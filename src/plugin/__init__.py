@@ -10,12 +10,14 @@ from ..config.layers import read_defaults
 from ..modules import agents
 from ..utils.errors import UsageError
 
+METHODS = ("mact", "mamba", "matwm", "mbvd")
+
 
 def register(kind: str, registry: dict[str, Any], simulator_version: int) -> None:
     """Add our entries to the registry of the package `kind`. A name that is taken stays theirs."""
     offered: dict[str, dict[str, Callable[..., Any]]] = {
-        "learners": {"mact_learner": learners.REGISTRY["mact_learner"]},
-        "controllers": {"mact_mac": controllers.REGISTRY["mact_mac"]},
+        "learners": {f"{n}_learner": learners.REGISTRY[f"{n}_learner"] for n in METHODS},
+        "controllers": {f"{n}_mac": controllers.REGISTRY[f"{n}_mac"] for n in METHODS},
         "envs": {"sc2sim": partial(_simulator, simulator_version)},
         "modules/agents": {n: partial(_agent, n) for n in ("atm", "atm_relational", "amrl")},
     }

@@ -8,11 +8,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..config.layers import find_file
+from ..config.task_rules import RULE_KEYS
 from ..envs.sc2sim import RULES_VERSION
 from ..utils.errors import UsageError
 from ..utils.files import write_whole, writing
 
 REGISTRIES = ("learners", "controllers", "envs", "modules/agents")
+# The other world-model configs have settings per map or team size, which EPyMARL cannot apply.
+ALGORITHMS = (
+    "mact",
+    "mact_paper_small",
+    "marie_small",
+    "mamba",
+    "mamba_small",
+    "matwm_small",
+    "mbvd",
+)
 BLOCK = """
 # >>> Added by `mact plug`, and removed by `mact plug --remove`.
 import mact.plugin
@@ -79,13 +90,29 @@ def _registry(root: Path, kind: str, remove: bool) -> Change:
 
 
 def _config_files(folder: Path) -> dict[Path, str]:
-    mact = find_file("algs", "mact").read_text(encoding="utf-8")
-    mact = re.sub(r"(?m)^(buffer_size|batch_size): null", r"\1: 1", mact)
-    mact = re.sub(r"(?m)^calibrate_units:.*\n", "", mact)  # that is our host's work
+    files = {folder / "algs" / f"{name}.yaml": _algorithm_file(name) for name in ALGORITHMS}
     simulator = find_file("envs", "sc2sim").read_text(encoding="utf-8")
     simulator = re.sub(r"(?m)^test_batch_size:.*\n", "", simulator)
     simulator += f"simulator_version: {RULES_VERSION}  # a record of the rules, not a setting\n"
-    return {folder / "algs" / "mact.yaml": mact, folder / "envs" / "sc2sim.yaml": simulator}
+    return files | {folder / "envs" / "sc2sim.yaml": simulator}
+
+
+def _algorithm_file(name: str) -> str:
+    """With the lines of every file that it extends, since EPyMARL knows no `extends`."""
+    lines = _lines_by_key(name)
+    for key in ("buffer_size", "batch_size"):
+        if key in lines:
+            lines[key] = lines[key].replace(": null", ": 1")
+    # Units are our host's work, and these files have no rules left.
+    ours_alone = ("extends", "calibrate_units", *RULE_KEYS)
+    return "".join(line for key, line in lines.items() if key not in ours_alone)
+
+
+def _lines_by_key(name: str) -> dict[str, str]:
+    text = find_file("algs", name).read_text(encoding="utf-8")
+    base = re.search(r"(?m)^extends: (\w+)", text)
+    own = {line[1]: line[0] for line in re.finditer(r"(?m)^(\w+):.*\n", text)}
+    return (_lines_by_key(base[1]) if base else {}) | own
 
 
 def _signed(text: str) -> bytes:
