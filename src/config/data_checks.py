@@ -22,6 +22,8 @@ def settle_data(config: dict[str, Any], files: list[Layer], typed: Layer) -> lis
     """
     if not config["data"]:
         _refuse_what_needs_data(config, files, typed)
+        # They are idle, so they must not make a sweep take its finished runs for others.
+        config |= {key: files[0].values[key] for key in OFFLINE_KEYS}
         return []
     if config["env"] == NO_ENV:
         _refuse_playing(config, [*files, typed])

@@ -32,8 +32,7 @@ class Offline:
         self.args, self.logger, self.learner, self.buffer = args, logger, learner, buffer
         self.units: Units = args.units
         self.has_model = hasattr(learner, "store_logged")
-        may_read_state = not self.has_model and getattr(args, "mixer", "") not in (None, "vdn")
-        self.reads_state = getattr(learner, "reads_state", may_read_state)
+        self.reads_state = not self.has_model and getattr(args, "mixer", "") not in (None, "vdn")
         empty = buffer.empty
         self.held_out = ReplayBuffer(empty.scheme, empty.groups, MOST_HELD_OUT, 0, empty.preprocess)
         self.rounds_done = 0

@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from ..config.data_checks import OFFLINE_KEYS
 from ..config.layers import find_file
 from ..config.task_rules import RULE_KEYS
 from ..envs.sc2sim import RULES_VERSION
@@ -103,8 +104,8 @@ def _algorithm_file(name: str) -> str:
     for key in ("buffer_size", "batch_size"):
         if key in lines:
             lines[key] = lines[key].replace(": null", ": 1")
-    # Units are our host's work, and these files have no rules left.
-    ours_alone = ("extends", "calibrate_units", *RULE_KEYS)
+    # Units and logged episodes are our host's work, and these files have no rules left.
+    ours_alone = ("extends", "calibrate_units", *OFFLINE_KEYS, *RULE_KEYS)
     return "".join(line for key, line in lines.items() if key not in ours_alone)
 
 

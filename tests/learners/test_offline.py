@@ -8,7 +8,7 @@ import pytest
 import torch
 from episode_files import door_fields, store
 from gymnasium.spaces import Box
-from support import TINY_MACT, make_args, make_training
+from support import TINY_MACT, TINY_RIVALS, make_args, make_training
 from zoo_tasks import Plain
 
 import mact
@@ -20,6 +20,11 @@ SMALL = {
     "mact": read_updates([*TINY_MACT, "train_interval=6", "warmup_steps=6"]).values,
     "qmix_tuned": {"batch_size": 2, "test_nepisode": 2},
 }
+RIVALS = {
+    alg: read_updates([*words, "test_nepisode=2"]).values for alg, words in TINY_RIVALS.items()
+}
+for alg in ("mamba", "matwm"):
+    RIVALS[alg] |= {"train_interval": None, "warmup_steps": 6}
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +41,7 @@ def logs():
 
 def train(alg, env, **settings):
     usual = {"data": "logs.h5", "seed": 1, "offline_rounds": 3, "offline_test_interval": 2}
-    return mact.train(alg, env, **SMALL[alg] | usual | settings)
+    return mact.train(alg, env, **(SMALL | RIVALS)[alg] | usual | settings)
 
 
 def curves(run):
@@ -47,15 +52,18 @@ def numbers_in(obs):
     return set(obs[..., 0].unique().int().tolist())
 
 
-@pytest.mark.parametrize("alg", SMALL)
+@pytest.mark.parametrize(
+    "alg", ["mact", *(pytest.param(a, marks=pytest.mark.slow) for a in ["qmix_tuned", *RIVALS])]
+)
 def test_a_run_that_was_stopped_and_extended_without_its_data_is_exact(
     alg, logs, door, monkeypatch
 ):
     whole = train(alg, door, t_max=9)
     assert whole.metrics["offline_test_return_mean"].steps == [2, 3]
     assert whole.metrics["test_return_mean"].steps == [0, 12]
-    loss = "token_loss" if alg == "mact" else "loss"
-    assert whole.metrics[f"offline_{loss}"].steps == [1, 2, 3]
+    figure = "imagined_return" if "replay_capacity" in whole.config else "loss"
+    assert whole.metrics[f"offline_{figure}"].steps == [1, 2, 3]
+    assert figure in whole.metrics
 
     run_round = Offline.run_round
 
@@ -75,6 +83,7 @@ def test_a_run_that_was_stopped_and_extended_without_its_data_is_exact(
         run.resume(offline_rounds=4)
 
 
+@pytest.mark.slow
 def test_no_test_steers_training(logs, door):
     def learnt(**tests):
         logged = curves(train("mact", door, t_max=6, **tests)).items()
@@ -106,6 +115,23 @@ def test_logged_steps_serve_as_warm_up_and_earn_no_rounds(logs, door):
     assert seen == [(True, 1)]
     training.iterate()
     assert seen == [(True, 1), (False, 2)]
+
+
+def test_matwm_favours_no_logged_episode_for_being_stored_last(door):
+    store(Path("logs.h5"), door_fields([3] * 40))
+    settings = ("data=logs.h5", "replay_decay=0.01", "calibrate_units=False")
+    learner = make_training(*settings, alg="matwm", env=door).learner
+
+    def episodes_drawn():
+        return len(numbers_in(torch.cat([learner.sample_stream(1).obs for _ in range(40)])))
+
+    assert episodes_drawn() < 10
+    learner.from_data_alone = True
+    assert episodes_drawn() > 20
+
+
+def test_without_data_its_keys_leave_the_config_as_it_was():
+    assert make_args(alg="matwm").offline_rounds == make_args(alg="qmix").offline_rounds
 
 
 @pytest.mark.parametrize("alg", SMALL)

@@ -20,6 +20,8 @@ warmup_steps: 1000 # random steps before the first round
 train_interval: 1 # steps between rounds; null is a round after each episode
 world_model_updates: 1 # minibatches per round
 policy_updates: 1 # batches of imagined rollouts per round
+offline_rounds: 5000 # with data; so many, since a round is one update. It is not tuned.
+offline_test_interval: 500 # rounds between their tests
 
 # World model
 latent_groups: 32 # categoricals in z
