@@ -1,11 +1,12 @@
 """What 50,000 steps of each `*_small` config will cost, estimated from its first rounds.
 
-python -m benchmarks.speed.small_sizes [MAP ...]
+python -m benchmarks.speed.small_sizes [CONFIG ...]
 
-It times the warm-up's episodes, the rounds of 100 steps and one test, and scales each up. The
-team is untrained, and a trained one's tests may be longer. Checkpoints are left out.
+It times the warm-up's episodes, the rounds of 100 steps or more and one test, and scales each up.
+The team is untrained, and a trained one's tests may be longer. Checkpoints are left out.
 """
 
+import json
 import logging
 import sys
 import time
@@ -26,6 +27,7 @@ from ..training_runs import RESULTS, describe_machine, save
 CONFIGS = ("mact_paper_small", "marie_small", "mamba_small", "matwm_small")
 MAPS = ("3m", "2s3z", "8m")
 TIMED_STEPS = 100
+RESULT = RESULTS / "small_sizes.json"
 
 
 def cpu_minutes(job: Callable[[], object]) -> float:
@@ -61,9 +63,8 @@ def estimate(alg: str, map_name: str) -> dict[str, float]:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     keep_freed_memory()
-    results = {}
-    for alg in CONFIGS:
-        results[alg] = {map_name: estimate(alg, map_name) for map_name in sys.argv[1:] or MAPS}
+    results = json.loads(RESULT.read_text()) if RESULT.exists() else {}
+    for alg in sys.argv[1:] or CONFIGS:
+        results[alg] = {map_name: estimate(alg, map_name) for map_name in MAPS}
         print(alg, results[alg], flush=True)
-    if not sys.argv[1:]:
-        save(results | describe_machine(), RESULTS / "small_sizes.json")
+    save(results | describe_machine(), RESULT)

@@ -7,10 +7,10 @@ compile_on_cuda: False # likewise
 per_team_size: null # one setting for every team
 per_map: null # and every map
 
-test_interval: 2000 # as for mact
-test_nepisode: 20 # likewise
+test_interval: 2000 # steps between tests, as for mact
+test_nepisode: 100 # as mact has on a battle
 train_interval: 100 # steps between rounds
-tokenizer_updates: 40 # minibatches per round
+tokenizer_updates: 30 # minibatches per round
 world_model_updates: 16 # minibatches per round
 policy_updates: 2 # batches of imagined rollouts per round
 
@@ -31,4 +31,4 @@ cpc_width: 64 # of the projections
 
 policy_width: 64 # of actor and critic
 horizon: 8 # the paper's for teams of 4 and 5
-n_rollouts: 64 # per batch
+n_rollouts: 56 # per batch

@@ -3,7 +3,7 @@ extends: mamba # which explains each key
 name: mamba_small # names the results folder
 banner: MAMBA, scaled down for a CPU and not tuned. # printed first
 
-train_interval: 100 # steps between rounds, so that the cost does not depend on episodes' length
+train_interval: 130 # steps between rounds, so that the cost does not depend on episodes' length
 world_model_updates: 24 # minibatches per round
 policy_updates: 2 # batches of imagined rollouts per round
 

@@ -11,6 +11,7 @@ test_greedy: True # tests take the likeliest latent and action
 
 # Schedule
 t_max: 50000 # the paper's budget
+test_interval: 2000 # steps between tests
 log_interval: 10000 # steps between printed summaries
 runner_log_interval: 1000 # steps between points of the training episodes' statistics
 learner_log_interval: 1000 # steps between points of the losses

@@ -5,7 +5,7 @@ banner: MATWM, scaled down for a CPU and not tuned. # printed first
 per_team_size: null # one setting for every team
 per_map: null # and every map
 
-train_interval: 7 # steps between rounds, each of one update of the model and one of the agents
+train_interval: 8 # steps between rounds, each of one update of the model and one of the agents
 
 latent_groups: 16 # categoricals in z
 latent_classes: 16 # classes of each

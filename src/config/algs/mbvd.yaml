@@ -15,6 +15,8 @@ double_q: True # the live network picks the action that the target values
 optimiser: rmsprop # pymarl's
 use_rnn: True # the model is one of the GRU's states
 obs_last_action: True # the agent sees its previous action
+t_max: 50000 # the MACT paper's budget
+test_interval: 2000 # steps between tests
 mixer: qmix # it reads the state and the imagined future
 mixing_embed_dim: 32 # the mixer's width
 hypernet_layers: 2 # depth of the networks that give its weights
