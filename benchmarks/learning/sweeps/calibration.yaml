@@ -2,9 +2,8 @@
 algorithms:
   - {config: atm_qmix, agent: rnn}
 environments:
-  - config: sc2sim
-    env_args.map_name: [8m, 2s3z, 2s_vs_1sc]
-    env_args.state_last_action: true  # pymarl's environment file differs from EPyMARL's in this
+  - {config: sc2sim, env_args.map_name: [8m, 2s3z], t_max: 500000}
+  - {config: sc2sim, env_args.map_name: 2s_vs_1sc, t_max: 1100000}
 overrides:
-  t_max: 500000
+  env_args.state_last_action: true  # pymarl's environment file differs from EPyMARL's in this
 seeds: [1, 2, 3]
