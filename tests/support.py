@@ -26,6 +26,7 @@ TINY_MACT = [
     "policy_updates=1",
     "codebook_size=16",
     "token_width=8",
+    "flat_width=16",
     "transformer_width=16",
     "policy_width=16",
     "entity_width=8",
@@ -39,6 +40,12 @@ TINY_MACT = [
     "learner_log_interval=1",
     "precision=float32",
 ]
+
+WORLD_MODELS = (
+    "world_model=transformer",
+    "use_entity_layout=False",
+    "world_model=token_transformer",
+)
 
 TINY_LATENT = (
     "warmup_steps=40 train_interval=40 world_model_updates=2 policy_updates=1 latent_groups=3 "

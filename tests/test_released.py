@@ -11,6 +11,7 @@ from support import make_training
 from torch import nn
 
 import mact
+from mact.experiment.compatibility import SET_BY_TASK
 from mact.modules import world_models
 from mact.modules.views import View
 from mact.modules.world_models import tokenizer
@@ -40,9 +41,9 @@ def test_a_name_in_its_manual_still_imports(name):
     assert hasattr(import_module(f"mact.{module}"), attribute)
 
 
-@pytest.fixture(params=["mact", "marie"])
+@pytest.fixture(params=["format2_mact", "format2_marie", "format3_mact", "format3_mact_flat"])
 def old_run(request, tmp_path):
-    shutil.unpack_archive(FIXTURES / f"format2_{request.param}.zip", tmp_path)
+    shutil.unpack_archive(FIXTURES / f"{request.param}.zip", tmp_path)
     (folder,) = tmp_path.rglob("sacred/*/*/1")
     return mact.load(folder)
 
@@ -63,14 +64,25 @@ def test_its_run_goes_on_to_the_losses_that_it_would_have_had(old_run, tmp_path)
     assert old_run.resume(t_max=expected["t_max"] + 20).config["env_args"].get("seed") is None
 
 
+def evaluate_its_models(old_run, tmp_path, **changes):
+    (models,) = tmp_path.rglob("models/*")
+    same = {key: value for key, value in old_run.config.items() if key != SET_BY_TASK}
+    same |= {"checkpoint_path": str(models), "local_results_path": str(tmp_path), "evaluate": True}
+    (path := tmp_path / "same.yaml").write_text(json.dumps(same | changes))
+    tested = mact.train(path, "gymma")
+    assert tested.metrics["test_return_mean"].steps == [max(int(m.name) for m in models.iterdir())]
+    return tested.config
+
+
 def test_its_models_load_under_the_config_that_made_them(old_run, tmp_path):
     """With AC-CPC off, the same config now has shorter segments, and so fewer positions."""
-    (models,) = tmp_path.rglob("models/*")
-    same = old_run.config | {"checkpoint_path": str(models), "local_results_path": str(tmp_path)}
-    (path := tmp_path / "same.yaml").write_text(json.dumps(same | {"evaluate": True}))
-    tested = mact.train(path, "gymma")
-    assert tested.config["segment_length"] == 4
-    assert tested.metrics["test_return_mean"].steps == [max(int(m.name) for m in models.iterdir())]
+    assert evaluate_its_models(old_run, tmp_path)["segment_length"] == 4
+
+
+def test_its_models_keep_their_networks_under_todays_recipe(old_run, tmp_path):
+    today = {"flat_width": 8, "relative_positions": True, "standardise_values": True}
+    used = evaluate_its_models(old_run, tmp_path, **today)
+    assert [used[key] for key in today] == [None, False, False]
 
 
 class Standstill(WorldModel):

@@ -44,6 +44,10 @@ class ActionDistribution:
     def entropy(self) -> Tensor:
         return -(self.probs * self.log_probs).sum(-1)
 
+    def divergence_from(self, other: "ActionDistribution") -> Tensor:
+        """KL(this ‖ `other`), which is large if this takes an action that `other` does not."""
+        return (self.probs * (self.log_probs - other.log_probs)).sum(-1)
+
     def divergence_from_uniform(self) -> Tensor:
         """KL(uniform over the available actions ‖ this).
 

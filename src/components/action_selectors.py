@@ -10,7 +10,7 @@ import torch
 from pydantic import NonNegativeInt
 from torch import Tensor
 
-from ..utils.randomness import make_generator, sample_index
+from ..utils.randomness import make_generator, quantile_index, sample_index
 from ..utils.settings import Fraction, Settings
 from ..utils.state import collect_states, restore_states
 from .epsilon_schedules import DecayThenFlatSchedule
@@ -82,6 +82,28 @@ class MultinomialActionSelector(SoftPoliciesSelector):
         if test_mode and self.test_greedy:
             return agent_inputs.masked_fill(avail_actions.logical_not(), -torch.inf).argmax(-1)
         return super().select_action(agent_inputs, avail_actions, t_env, test_mode)
+
+
+class JointSelector(MultinomialActionSelector):
+    """On a `share` of training steps, all agents sample with one random number.
+
+    Each still follows its own policy. But agents that explore apart almost never do the same thing
+    at the same time, and so never learn what that would earn.
+    """
+
+    def __init__(self, args: SimpleNamespace, share: float) -> None:
+        super().__init__(args)
+        self.share = share
+
+    def select_action(
+        self, agent_inputs: Tensor, avail_actions: Tensor, t_env: int, test_mode: bool = False
+    ) -> Tensor:
+        if test_mode or not self.share:
+            return super().select_action(agent_inputs, avail_actions, t_env, test_mode)
+        generator, shape = self.generator(test_mode), (2, *agent_inputs.shape[:-1], 1)
+        own, toss = torch.rand(shape, generator=generator, device=generator.device)
+        uniform = torch.where(toss[:, :1] < self.share, own[:, :1], own)
+        return quantile_index(agent_inputs * avail_actions, uniform)[..., 0]
 
 
 class EpsilonGreedyActionSelector(ActionSelector):

@@ -1,6 +1,6 @@
 """Which columns of an observation describe which entity, and which action targets it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 NO_TARGET = -1
 ALLY = "ally"  # the name of the group whose rows are the other agents, in order
@@ -16,6 +16,8 @@ class EntityGroup:
     features: tuple[str, ...]  # the name of each column of a row
     ordered: bool = False  # a row's place may mean something, as a cell's does in a grid
     shared: bool = True  # a row describes the same entity whoever observes it
+    # The columns of the agent's own position, if a row begins with a position in the same frame.
+    measured_from: tuple[int, ...] = ()
 
     @property
     def width(self) -> int:
@@ -73,6 +75,10 @@ class EntityLayout:
     def own_columns(self) -> tuple[int, ...]:
         taken = {column for group in self.groups for column in range(group.start, group.stop)}
         return tuple(column for column in range(self.obs_size) if column not in taken)
+
+    def as_observed(self) -> "EntityLayout":
+        """For a reader that is given positions as the task gives them."""
+        return replace(self, groups=tuple(replace(g, measured_from=()) for g in self.groups))
 
     def identities(self, agent: int) -> list[tuple[str, int]]:
         """Who each of `agent`'s entities is: a group's name, and an index that all agents share."""

@@ -81,7 +81,10 @@ class Task(NamedTuple):
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         if layout := stored["layout"]:
-            groups = (g | {"features": tuple(g["features"])} for g in layout["groups"])
+            groups = (
+                g | {name: tuple(g.get(name, ())) for name in ("features", "measured_from")}
+                for g in layout["groups"]
+            )
             layout = EntityLayout(
                 **layout
                 | {

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..components.action_selectors import MultinomialActionSelector
+from ..components.action_selectors import JointSelector
 from ..components.entity_layout import EntityLayout
 from ..components.episode_buffer import EpisodeBatch, Scheme
 from ..components.segments import Segments
@@ -25,10 +25,13 @@ from .base import Controller, declared_layout
 
 class MACTControllerSettings(PolicyNetworkSettings):
     tokenizer: str
-    world_model: str
+    world_model: str | None
     use_entity_layout: bool
     test_greedy: bool
     actor_averaging: Fraction
+    # A copy of an earlier mact.yaml lacks these.
+    relative_positions: bool = False
+    joint_exploration: Fraction = 0.0
 
 
 class MACTController(Controller):
@@ -41,6 +44,8 @@ class MACTController(Controller):
         layout = declared or EntityLayout.flat(
             scheme["obs"]["vshape"], groups["agents"], args.n_actions
         )
+        if not getattr(getattr(args, "units", None), "measures_from_agent", False):
+            layout = layout.as_observed()
         form: dict[str, Any] = {
             key: getattr(args, key, usual) for key, usual in SINGLE_CHOICE.items()
         }
@@ -51,11 +56,10 @@ class MACTController(Controller):
             self.agent = MACTActor(self.layout, settings).to(args.device)
             self.world_model = self.build_world_model(args) if settings.latent_width else None
         self.test_agent = deepcopy(self.agent).requires_grad_(False)
-        self.action_selector = MultinomialActionSelector(args)
+        self.action_selector = JointSelector(args, settings.joint_exploration)
 
     def build_world_model(self, args: SimpleNamespace) -> world_models.WorldModel:
-        build = world_models.REGISTRY[self.settings.world_model]
-        return build(self.tokenizer, args).to(args.device)
+        return world_models.build(self.tokenizer, args).to(args.device)
 
     def networks(self) -> dict[str, nn.Module]:
         parts = {"agent": self.agent, "test_agent": self.test_agent, "tokenizer": self.tokenizer}

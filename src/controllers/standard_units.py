@@ -25,6 +25,8 @@ def build_units(task: Task, args: SimpleNamespace) -> Units:
     layout = task.layout if reads_entities else None
     layout = layout or EntityLayout.flat(obs_size, args.n_agents, args.n_actions)
     layout = replace(layout, action_parts=args.action_parts)
+    if not getattr(args, "relative_positions", False):
+        layout = layout.as_observed()
     return Units(layout, state_size, rewards=True).to(args.device)
 
 

@@ -1,7 +1,7 @@
 """Sequence replay: a ring of time steps from which stretches of episodes are drawn."""
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -11,6 +11,7 @@ from ..components.entity_layout import EntityLayout
 from ..components.episode_buffer import EpisodeBatch
 from ..components.segments import RECALLED_ACTIONS, Segments
 from ..modules.views import in_sight
+from ..utils.randomness import sample_index
 from ..utils.state import APPEND_ONLY
 
 
@@ -35,6 +36,13 @@ def episode_starts(state: dict[str, Any]) -> list[tuple[Tensor, Tensor]]:
     return [(episode["obs"][0].clone(), episode["avail_actions"][0].clone()) for episode in whole]
 
 
+class Events(NamedTuple):
+    """Drawn evenly, one success in thousands of steps would be lost among them."""
+
+    share: float
+    lead: int  # a drawn step is the event's own, or fewer than this many ahead of it
+
+
 class SequenceReplay:
     """An episode of L steps takes L + 1 slots: the last holds only what was seen at the end."""
 
@@ -56,6 +64,7 @@ class SequenceReplay:
         }
         self.slots_written = 0
         self.steps_seen = 0
+        self._event_weights: Tensor | None = None  # of each slot held, until more are written
 
     def __len__(self) -> int:
         return min(self.slots_written, self.capacity)
@@ -86,6 +95,16 @@ class SequenceReplay:
     def sample(self, count: int, before: int, length: int, generator: torch.Generator) -> Segments:
         """Segments around steps drawn at random."""
         return self.around(self._sample_steps(count, generator), before, length)
+
+    def sample_with_events(
+        self, count: int, before: int, length: int, events: Events, generator: torch.Generator
+    ) -> Segments:
+        """The same, with a share of the steps drawn shortly before an unusually high reward."""
+        n_events = round(count * events.share)
+        drawn = self._sample_steps(count - n_events, generator)
+        if n_events:
+            drawn = torch.cat([drawn, self._before_events(n_events, events.lead, generator)])
+        return self.around(drawn, before, length)
 
     def around(self, drawn: Tensor, before: int, length: int) -> Segments:
         """Segments of `length` steps that begin `before` steps ahead of the slots `drawn`, (B, 1).
@@ -125,10 +144,24 @@ class SequenceReplay:
         # A final slot gives way to the first of the next episode, which no other segment covers.
         return drawn + (self.slots["steps_left"][drawn % self.capacity] == 0)
 
+    def _before_events(self, count: int, lead: int, generator: torch.Generator) -> Tensor:
+        """As `_sample_steps`. An event is drawn by how far its reward exceeds the median."""
+        oldest = self.slots_written - len(self)
+        if self._event_weights is None:
+            held = torch.arange(oldest, self.slots_written, device=self.device) % self.capacity
+            acted = self.slots["steps_left"][held] > 0
+            rewards = torch.where(acted, self.slots["rewards"][held], torch.nan)
+            self._event_weights = ((rewards - rewards.nanmedian()).relu() + 1e-9).nan_to_num()
+        places = sample_index(self._event_weights, generator, count)[:, None]
+        room = torch.minimum(self.slots["steps_before"][(oldest + places) % self.capacity], places)
+        back = torch.randint(lead, places.shape, generator=generator, device=self.device)
+        return oldest + places - torch.minimum(back, room)
+
     def _write(self, episode: dict[str, Tensor], end: int) -> None:
         places = torch.arange(end - len(episode["obs"]), end) % self.capacity
         for name, store in self.slots.items():
             store[places] = episode[name].to(store)
+        self._event_weights = None
 
     def _read(self, start: int, end: int) -> dict[str, Tensor]:
         """Views, except of the one episode that may wrap around."""

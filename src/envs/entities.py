@@ -39,6 +39,8 @@ class Rows(BaseModel):
     features: PositiveInt | Annotated[list[str], Field(min_length=1)] | None = None
     first_action: int | None = None  # this action aims at the first row, the next at the second
     shared: bool = True  # False if each agent's rows describe entities of its own
+    # The columns of the agent's own position, if a row begins with a position in the same frame.
+    measured_from: list[NonNegativeInt] = Field(default=[])
 
 
 def entity_layout_from(
@@ -55,6 +57,10 @@ def entity_layout_from(
     for earlier, later in pairwise(groups):
         if later.start < earlier.stop:
             raise _mistake(later.name, f"it overlaps {earlier.name}, at column {later.start}")
+    own = EntityLayout(obs_size, tuple(groups), ()).own_columns
+    for group in groups:
+        if strays := [column for column in group.measured_from if column not in own]:
+            raise _mistake(group.name, f"measured_from needs the agent's own columns, not {strays}")
     targets = _targets(groups, _first_actions(groups, kinds, actions), actions)
     width = max(map(len, actions))
     by_agent = tuple(
@@ -93,7 +99,17 @@ def _group(name: str, rows: Rows, part: Part | None, obs_size: int) -> EntityGro
     if (stop := start + count * width) > obs_size:
         raise _mistake(name, f"it needs {stop} columns, and an observation has {obs_size}")
     names = features if isinstance(features, list) else map(str, range(width))
-    return EntityGroup(name, start, count, tuple(names), ordered=True, shared=rows.shared)
+    if len(rows.measured_from) > width:
+        raise _mistake(name, f"measured_from has more columns than a row, which has {width}")
+    return EntityGroup(
+        name,
+        start,
+        count,
+        tuple(names),
+        ordered=True,
+        shared=rows.shared,
+        measured_from=tuple(rows.measured_from),
+    )
 
 
 def _first_actions(

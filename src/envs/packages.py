@@ -11,6 +11,7 @@ from ..utils.errors import UsageError
 from .env_args import EnvArgs, require_known_keys
 
 INSTALL_COMMANDS = {
+    "gymnasium_robotics": "pip install 'gymnasium-robotics>=1.4,<2'",
     "jaxmarl": "pip install 'jaxmarl>=0.2,<0.3'",
     "mpe2": "pip install 'mpe2>=1.1.1,<1.2'",
     "rvo2": "pip install git+https://github.com/micadam/SMAClite-Python-RVO2.git",

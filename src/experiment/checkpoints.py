@@ -15,6 +15,8 @@ from .folders import task_name
 from .records import EARLIER_DATA, logs_behind
 
 STAMP = "checkpoint.json"  # EPyMARL's folders have none
+# MACT's keys that change its networks, with what they meant before they existed.
+LATER_NETWORK_KEYS = {"flat_width": None, "relative_positions": False, "standardise_values": False}
 # They differ between any run and the one that loads its models.
 UNREMARKABLE = {
     "seed",
@@ -77,6 +79,8 @@ def inherited_settings(folder: Path) -> dict[str, Any]:
     config = stamped_config(saved := read_json(path), path)
     older = network_settings_of_format_2(config) if saved["format"] < 3 else {}
     logs = {EARLIER_DATA: logs_behind(config)} if logs_behind(config) else {}
+    if config.get("mac") == "mact_mac":
+        older |= {key: config.get(key, before) for key, before in LATER_NETWORK_KEYS.items()}
     return older | logs | {"calibrate_units": config.get("calibrate_units", False)}
 
 

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from .actor_critic_learner import ActorCriticLearner
+from .mact.cloning import CloningLearner
 from .mact.learner import MACTLearner
+from .mact.real_ppo import RealPPOLearner
 from .mamba.learner import MAMBALearner
 from .matwm.learner import MATWMLearner
 from .mbvd_learner import MBVDLearner
@@ -16,6 +18,8 @@ REGISTRY: dict[str, Callable[..., Any]] = {
     "mamba_learner": MAMBALearner,
     "matwm_learner": MATWMLearner,
     "mbvd_learner": MBVDLearner,
+    "real_ppo_learner": RealPPOLearner,
+    "cloning_learner": CloningLearner,
     "q_learner": QLearner,
     "ppo_learner": PPOLearner,
     "actor_critic_learner": ActorCriticLearner,

@@ -95,7 +95,9 @@ class EntityRows(nn.Module):
         for kind, group in enumerate((g for g in layout.groups if g.count), start=1):
             starts = range(group.start, group.stop, group.width)
             rows += [tuple(range(at, at + group.width)) for at in starts]
-            kinds, names = kinds + [kind] * group.count, names + [group.features] * group.count
+            offset = ("dx", "dy")[: len(group.measured_from)]
+            features = offset + group.features[len(offset) :]
+            kinds, names = kinds + [kind] * group.count, names + [features] * group.count
         self.width, self.n_agents = max(map(len, rows)), layout.n_agents
         columns = torch.tensor(
             [(row + (layout.obs_size,) * self.width)[: self.width] for row in rows]

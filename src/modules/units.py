@@ -8,6 +8,7 @@ from copy import copy
 from types import SimpleNamespace
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..components.action_distribution import has_choice
@@ -33,11 +34,13 @@ class ColumnUnits(nn.Module):
 
     A column is counted from its median. In an entity's row zeros mean "absent", and so they stay
     zeros, and its origin lies outside the values seen. Rows of one kind share their units.
+    An entity's position is counted from the agent's, if the layout says where those are.
     """
 
     origin: Tensor  # (O,)
     scale: Tensor  # (O,): 0 until the column has varied. Till then it reads as 0.
     is_own: Tensor  # (O,): outside every entity's row
+    measured_from: Tensor  # (O,): the column that is first taken from each, or -1
 
     def __init__(self, layout: EntityLayout) -> None:
         super().__init__()
@@ -46,6 +49,11 @@ class ColumnUnits(nn.Module):
         self.register_buffer("scale", torch.zeros(layout.obs_size))
         is_own = torch.isin(torch.arange(layout.obs_size), torch.tensor(layout.own_columns))
         self.register_buffer("is_own", is_own, persistent=False)
+        measured_from = torch.full((layout.obs_size,), -1)
+        for group in self.groups:
+            for at, column in enumerate(group.measured_from):
+                measured_from[group.start + at : group.stop : group.width] = column
+        self.register_buffer("measured_from", measured_from, persistent=False)
 
     def forward(self, values: Tensor) -> Tensor:
         """(..., O) -> the same."""
@@ -53,11 +61,13 @@ class ColumnUnits(nn.Module):
         return squash(self._offsets(values) * has_varied / torch.where(has_varied, self.scale, 1))
 
     def restore(self, standard: Tensor) -> Tensor:
-        return self._unless_absent(standard, self.origin + self.scale * unsquash(standard))
+        relative = self.origin + self.scale * unsquash(standard)
+        return self._unless_absent(standard, relative + self._own_position(relative))
 
     def choose_origin(self, values: Tensor) -> None:
         """From (count, O)."""
         self.origin.copy_(values.median(0).values)
+        values = self._unless_absent(values, values - self._own_position(values))
         for group in self.groups:
             rows = values[:, group.start : group.stop].reshape(-1, group.width)
             present = rows[rows.any(1)] if rows.any() else rows
@@ -80,7 +90,11 @@ class ColumnUnits(nn.Module):
         self.scale.copy_(torch.where(self.scale > 0, self.scale, reach))
 
     def _offsets(self, values: Tensor) -> Tensor:
-        return self._unless_absent(values, values - self.origin)
+        return self._unless_absent(values, values - self._own_position(values) - self.origin)
+
+    def _own_position(self, values: Tensor) -> Tensor:
+        """In the columns that are measured from it, and zeros elsewhere."""
+        return F.pad(values, (0, 1))[..., self.measured_from]
 
     def _unless_absent(self, values: Tensor, results: Tensor) -> Tensor:
         return results * (self.is_own | in_sight(self.layout, values)) if self.groups else results
@@ -104,6 +118,10 @@ class Units(nn.Module):
         self.register_buffer("reward_scale", torch.tensor(float(not rewards)))
         self.register_buffer("is_calibrated", torch.tensor(not rewards))
         self.register_buffer("has_absences", torch.tensor(False))
+
+    @property
+    def measures_from_agent(self) -> bool:
+        return self.obs is not None and any(group.measured_from for group in self.obs.groups)
 
     def calibrate(self, batches: list[EpisodeBatch]) -> None:
         """Fix every scale that is still open and that these episodes show."""

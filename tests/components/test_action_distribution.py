@@ -1,5 +1,6 @@
 from math import log
 
+import pytest
 from torch import tensor
 from torch.testing import assert_close
 
@@ -19,3 +20,10 @@ def test_the_divergence_still_pulls_on_an_action_that_is_never_taken():
     logits = tensor([0.0, -50], requires_grad=True)
     ActionDistribution(logits, tensor([True, True])).divergence_from_uniform().backward()
     assert_close(logits.grad, tensor([0.5, -0.5]))
+
+
+def test_the_divergence_from_another_policy_by_hand():
+    available = tensor([True, True, False])
+    ours = ActionDistribution(tensor([0.0, 0, 5]), available)
+    theirs = ActionDistribution(tensor([0.8, 0.2, 9]).log(), available)
+    assert ours.divergence_from(theirs).item() == pytest.approx(log(0.5 / 0.8 * 0.5 / 0.2) / 2)

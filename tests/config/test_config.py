@@ -134,7 +134,7 @@ def test_every_shipped_value_is_explained(path: Path):
         assert entry is None or " # " in line or is_heading_or_rule, line
 
 
-@pytest.mark.parametrize("alg", shipped_names("algs"))
+@pytest.mark.parametrize("alg", sorted({*shipped_names("algs")} - {"bc"}))  # it needs data
 def test_every_key_of_a_shipped_algorithm_is_read(alg):
     assert not any("no effect" in notice for notice in build_config(alg, "sc2sim").notices)
 

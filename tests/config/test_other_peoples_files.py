@@ -106,7 +106,7 @@ def test_parallel_episodes_come_with_their_cost_and_its_remedy(alg, remedy):
 
 
 def test_what_loses_no_updates_gets_no_notice():
-    assert not any(map(speed_up_notices, shipped_names("algs")))
+    assert not any(map(speed_up_notices, {*shipped_names("algs")} - {"bc"}))
     assert not speed_up_notices("mact", "runner=parallel batch_size_run=8")
 
 

@@ -7,7 +7,7 @@ from support import generator
 from mact.components.entity_layout import EntityLayout
 from mact.components.episode_buffer import EpisodeBatch
 from mact.components.task import build_scheme
-from mact.data.sequence_replay import SequenceReplay, unseen_for
+from mact.data.sequence_replay import Events, SequenceReplay, unseen_for
 
 SCHEME = build_scheme({"state_shape": 1, "obs_shape": 1, "n_actions": 2}, common_reward=True)
 
@@ -71,3 +71,18 @@ def test_episodes_are_copied_and_a_time_out_continues(terminated):
     segments = replay.sample(1, 0, 1, generator())
     assert segments.obs.flatten().tolist() == [100, 101]
     assert segments.continues.item() != terminated
+
+
+def test_a_share_of_the_draws_lead_up_to_high_rewards_within_their_episodes():
+    replay = replay_of([8, 8, 8], capacity=22)  # the first episode has lost five slots
+    rewards, marks = replay.slots["rewards"], replay.slots["obs"].flatten()
+    rewards.fill_(-2)
+    rewards[marks == 106], rewards[marks == 201], rewards[marks == 307] = -1, -1, 0
+    rewards[marks == 204] = -50
+    rewards[marks == 208] = 99  # no step was taken in an episode's last slot
+    segments = replay.sample_with_events(8000, 0, 1, Events(share=0.75, lead=4), generator())
+    usual, hopeful = segments.obs[:, 0].flatten().split([2000, 6000])
+    assert len(usual.unique()) == 19
+    steps, counts = hopeful.unique(return_counts=True)
+    assert steps.tolist() == [105, 106, 200, 201, 304, 305, 306, 307]
+    assert (counts / 6000 * 16).tolist() == pytest.approx([3, 1, 3, 1, 2, 2, 2, 2], abs=0.25)

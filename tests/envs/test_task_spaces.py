@@ -107,6 +107,8 @@ def test_a_row_for_each_action_is_what_that_action_picks():
         ({"job": {"start": 0, "count": 2, "features": 2}}, "overlaps job"),
         ({"job": {"begin": 0}}, "entities.job.begin.*start, count, features"),
         ({"job": 3}, "entities.job=3"),
+        ({"rows": {"measured_from": [2, 3, 9]}}, r"own columns, not \[3, 9\]"),
+        ({"rows": {"measured_from": [0, 1, 2, 0]}}, "more columns than a row, which has 3"),
         ({"rows": {"features": ["x", "y"]}}, r"2 features do not make up its shape, \(2, 3\)"),
         ({"rows": {"first_action": 3}}, "row 1 needs action 4"),
     ],

@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from mact.components.entity_layout import EntityLayout
 from mact.modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
-from mact.modules.critics.team_critic import TeamCritic
+from mact.modules.critics.team_critic import StandardisedHead, TeamCritic
 from mact.modules.nn.layers import SymlogHead, TwoHotHead
 from mact.modules.views import AgentView
 
@@ -109,3 +109,13 @@ def test_a_symlog_head(robust, loss):
     head.load_state_dict({"output.weight": torch.ones(1, 1), "output.bias": torch.zeros(1)})
     assert head(torch.ones(1)).item() == pytest.approx(e - 1)
     assert head.loss(torch.ones(1), torch.tensor(e**4 - 1)).item() == pytest.approx(loss)
+
+
+def test_a_standardised_head_learns_in_the_units_of_recent_returns():
+    """Returns of 80 and 120 have a mean of 100 and a variance of 400. A tenth of each is taken."""
+    head, features = StandardisedHead(SymlogHead(1, robust=False, squashed=False)), torch.ones(1)
+    head.head.output.load_state_dict({"weight": torch.ones(1, 1), "bias": torch.ones(1)})
+    assert head(features) == 2
+    head.follow(torch.tensor([80.0, 120, 9999]), torch.tensor([1.0, 1, 0]))
+    assert head(features).item() == pytest.approx(10 + 2 * 40**0.5)
+    assert head.loss(features, torch.tensor(10 + 5 * 40**0.5)).item() == pytest.approx(3**2)

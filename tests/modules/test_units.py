@@ -76,3 +76,12 @@ def test_two_hot_bins_reach_their_limit(limit, reached):
 def test_a_code_for_no_reading_does_not_flatten_the_readings():
     units = fitted(tensor([0.0, 1, 2] * 6 + [9999])[:, None])
     assert units(tensor([[0.0], [1], [2]])).flatten().tolist() == [-1, 0, 1]
+
+
+def test_positions_are_counted_from_the_agents_own_and_come_back():
+    """The offsets are -2, 4 and 1, so their unit is 4. The last box is out of sight."""
+    boxes = EntityGroup("box", 0, 2, ("x", "size"), measured_from=(4,))
+    values = tensor([[8.0, 1, 14, 2, 10], [21, 2, 0, 0, 20]])
+    units = fitted(values, EntityLayout(5, (boxes,), ((NO_TARGET,),)))
+    assert_close(units(values)[:, [0, 2]], tensor([[-0.5, 1], [0.25, 0]]))
+    assert_close(units.restore(units(values)), values)

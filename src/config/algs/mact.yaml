@@ -17,6 +17,7 @@ runner_log_interval: 1000 # steps between points of the training episodes' stati
 learner_log_interval: 1000 # steps between points of the losses
 replay_capacity: 250000 # steps kept
 replay_recency: 2 # a drawn step's age is u to this power, for uniform u; 1 draws evenly
+event_share: 0.2 # of the draws, made shortly before a reward well above the median
 warmup_steps: 400 # steps collected before the first round
 train_interval: null # steps between rounds; null is 200, or 100 + agents * observation size / 4 if more
 tokenizer_updates: 2 # minibatches per round
@@ -26,6 +27,7 @@ policy_updates: 6 # batches of imagined rollouts per round
 # Tokenizer
 tokenizer: vq # from the tokenizer registry
 use_entity_layout: True # tokens and the policy follow the task's units; False sees one flat row
+relative_positions: True # where the layout says how, entities' positions are counted from the agent's
 piece_width: 1 # each unit's row is cut into pieces of this many columns, a token each
 n_tokens: null # or, with piece_width null, the whole observation into this many even pieces
 code_width: null # width of a code, if more than a piece's
@@ -40,6 +42,7 @@ tokenizer_grad_clip: 10 # largest gradient norm
 # World model
 world_model: transformer # one position a step; token_transformer has the paper's K + 2
 token_width: 48 # width of a unit's embedded tokens; with token_transformer, of each token's
+flat_width: 128 # where a task has no entities, the width of the layers that read all columns
 transformer_width: 64 # width of h and e
 transformer_layers: 1 # depth
 transformer_heads: 2 # attention heads
@@ -58,7 +61,7 @@ segment_length: null # their steps; null is context_steps + horizon, or K_cpc if
 world_model_lr: 0.003 # AdamW's learning rate
 world_model_muon_lr: 0.012 # Muon's, on the hidden matrices; null leaves them to AdamW
 world_model_grad_clip: 10 # largest gradient norm
-weight_decay: 0.01 # of the world model
+weight_decay: 0.1 # of the world model
 world_model_averaging: 0.98 # rollouts use a moving average of its weights: the decay per update
 
 # Action-conditioned contrastive prediction
@@ -87,7 +90,10 @@ ppo_minibatches: 8 # minibatches per pass
 eps_clip: 0.2 # PPO's clipping range
 entropy_coef: 0 # weight of the entropy bonus
 uniform_kl_coef: 0.016 # weight of KL(uniform, policy), which keeps every action in use
+behaviour_kl_coef: 0.05 # in offline rounds it gives way to KL(policy, a clone of the logged one)
+joint_exploration: 0.5 # share of real steps on which all agents sample with one random number
 use_ce_for_value: True # two-hot values; False regresses symlog values
+standardise_values: True # the critic predicts in units of the recent returns' mean and deviation
 actor_lr: 0.001 # AdamW's learning rate
 critic_lr: 0.002 # likewise
 policy_muon_lr: 0.005 # Muon's, on the hidden matrices of both; null leaves them to AdamW

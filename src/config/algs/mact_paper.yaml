@@ -10,6 +10,7 @@ test_interval: 1000 # section 4
 test_nepisode: 30 # section 4
 replay_capacity: 250000 # Table 2
 replay_recency: 1 # Algorithm 1
+event_share: 0 # Algorithm 1
 warmup_steps: 1000 # the authors' code
 train_interval: 100 # Table 2
 tokenizer_updates: 200 # Table 2
@@ -17,6 +18,7 @@ world_model_updates: 200 # Table 2
 policy_updates: 4 # Appendix B
 
 use_entity_layout: False # section 3
+relative_positions: False # section 3
 n_tokens: 8 # section 3
 piece_width: null # section 3
 codebook_size: 256 # section 3
@@ -71,7 +73,9 @@ ppo_minibatches: 4 # assumed
 eps_clip: 0.2 # Table 2
 entropy_coef: 0.001 # Table 2
 uniform_kl_coef: 0 # section 3
+joint_exploration: 0 # none in the paper
 use_ce_for_value: False # section 3
+standardise_values: False # section 3
 actor_lr: 0.0005 # Table 2
 critic_lr: 0.0005 # Table 2
 policy_muon_lr: null # Table 2

@@ -1,6 +1,7 @@
 """What a Level-Based Foraging key says, read without importing lbforaging."""
 
 import re
+from functools import partial
 from typing import Any
 
 from ...components.entity_layout import ALLY, NO_TARGET, EntityGroup, EntityLayout
@@ -51,7 +52,9 @@ def foraging_layout(env_args: dict[str, Any]) -> EntityLayout | None:
     if settings["grid_observation"]:
         return None
     player = _FEATURES if settings.get("observe_agent_levels", True) else _FEATURES[:2]
-    foods = EntityGroup("food", 0, settings["max_num_food"], _FEATURES)
-    allies = EntityGroup(ALLY, foods.stop + len(player), settings["players"] - 1, player)
+    own = settings["max_num_food"] * len(_FEATURES)
+    rows = partial(EntityGroup, measured_from=(own, own + 1))
+    foods = rows("food", 0, settings["max_num_food"], _FEATURES)
+    allies = rows(ALLY, own + len(player), settings["players"] - 1, player)
     no_targets = ((NO_TARGET,) * _N_ACTIONS,) * settings["players"]
     return EntityLayout(allies.stop, (foods, allies), no_targets)

@@ -1,17 +1,18 @@
 """Algorithm 1: store real episodes, then train tokenizer, world model and policy in rounds."""
 
+from copy import deepcopy
 from types import SimpleNamespace
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from ...components.episode_buffer import EpisodeBatch
+from ...components.segments import Segments
 from ...controllers.mact_controller import MACTController
-from ...data.sequence_replay import SequenceReplay
-from ...modules import critics
+from ...data.sequence_replay import Events, SequenceReplay
 from ...modules.nn.layers import follow
 from ...modules.nn.muon import Muon
-from ...modules.nn.optimiser import Optimiser
 from ...modules.units import Units
 from ...modules.world_models import TokenWorldModel
 from ...utils.logging import Logger
@@ -20,9 +21,11 @@ from ...utils.randomness import seeded_initialisation
 from ...utils.state import Stateful
 from ..model_based.imagination import Imagination, imagine
 from ..model_based.learner import ModelBasedLearner
-from ..model_based.policy_update import PPO
+from ..model_based.policy_update import PPO, Anchor
 from ..model_based.rounds import Phase, Rounds
+from .cloning import Cloning
 from .duration import least_hours
+from .parts import TokenizerFit, build_critic
 from .settings import MACTSettings
 
 
@@ -42,8 +45,7 @@ class MACTLearner(ModelBasedLearner):
         )
         with seeded_initialisation(args.seed, "world model and critic"):
             self.world_model = self.fitted_model = mac.world_model or mac.build_world_model(args)
-            with_layout = SimpleNamespace(**vars(args) | {"entity_layout": layout})
-            critic = critics.REGISTRY[settings.critic_type](mac.agent.input_scheme, with_layout)
+            critic = build_critic(mac, settings.critic_type, args)
             if settings.world_model_averaging:
                 # Gradients go to a twin, and the model that imagines is its moving average.
                 self.fitted_model = mac.build_world_model(args)
@@ -54,10 +56,11 @@ class MACTLearner(ModelBasedLearner):
             self.world_model, mac.views_of, settings.horizon, self.autocast, units
         )
 
-        self.ppo = PPO(mac.agent, critic.to(args.device), settings)
-        self.tokenizer_optimiser = Optimiser.adam(
-            mac.tokenizer.parameters(), settings.tokenizer_lr, settings.tokenizer_grad_clip
-        )
+        self.ppo = PPO(mac.agent, critic, settings)
+        self.behaviour = None
+        if getattr(args, "data", None) and settings.behaviour_kl_coef:
+            self.behaviour = Cloning(deepcopy(mac.agent), mac, settings)
+        self.tokenizer_fit = TokenizerFit(mac.tokenizer, settings, self.generators)
         self.world_model_optimiser = Muon(
             self.fitted_model,
             settings.world_model_lr,
@@ -81,18 +84,12 @@ class MACTLearner(ModelBasedLearner):
         ]
 
     def update_tokenizer(self) -> dict[str, Tensor]:
-        count = self.settings.tokenizer_batch_size
-        obs = self.replay.sample_observations(count, self.generators["replay"])
-        losses = self.mac.tokenizer.losses(obs, self.generators["codebook"])
-        self.tokenizer_optimiser.step(losses.total)
-        return losses.stats
+        return self.tokenizer_fit.update(self.replay)
 
     def update_world_model(self) -> dict[str, Tensor]:
-        segments = self.replay.sample(
-            self.settings.world_model_batch_size,
-            self.world_model.context_steps,
-            self.world_model.segment_length,
-            self.generators["replay"],
+        model = self.world_model
+        segments = self._sample(
+            self.settings.world_model_batch_size, model.context_steps, model.segment_length
         )
         with self.autocast:
             losses = self.fitted_model.losses(segments, self.generators["augmentation"])
@@ -102,15 +99,24 @@ class MACTLearner(ModelBasedLearner):
         return losses.stats
 
     def update_policy(self) -> dict[str, Tensor]:
-        settings = self.settings
-        n_past = max(self.world_model.context_steps, settings.stacked_observations - 1)
-        past = self.replay.sample(settings.n_rollouts, n_past, n_past, self.generators["replay"])
+        n_past = max(self.world_model.context_steps, self.mac.settings.stacked_observations - 1)
+        past = self._sample(self.settings.n_rollouts, n_past, n_past)
         rollouts = imagine(self.imagination, self.mac.agent, past, self.generators["imagination"])
-        stats = self.ppo.update(rollouts, self.generators["minibatches"])
+        stats, anchor = {}, None
+        if self.behaviour and self.from_data_alone:
+            stats = self.behaviour.update(self.replay, self.generators["replay"])
+            anchor = Anchor(self.behaviour.actor, self.settings.behaviour_kl_coef)
+        stats |= self.ppo.update(rollouts, self.generators["minibatches"], anchor)
         self.mac.update_test_agent()
         return stats | {
             "imagined_return": stats["imagined_return"] * self.imagination.units.reward_scale
         }
+
+    def _sample(self, count: int, before: int, length: int) -> Segments:
+        """Favouring rare rewards makes a model hopeful, which only real steps can correct."""
+        share = 0 if self.from_data_alone else self.settings.event_share
+        events, generator = Events(share, self.settings.horizon), self.generators["replay"]
+        return self.replay.sample_with_events(count, before, length, events, generator)
 
     def _warn_of_the_cost(self) -> None:
         if self.replay.device == "cpu" and isinstance(self.world_model, TokenWorldModel):
@@ -127,9 +133,14 @@ class MACTLearner(ModelBasedLearner):
         return {
             "world_model": self.world_model,
             **twin,
-            "critic": self.ppo.critic,
-            "tokenizer_opt": self.tokenizer_optimiser,
+            "tokenizer_opt": self.tokenizer_fit.optimiser,
             "world_model_opt": self.world_model_optimiser,
-            "agent_opt": self.ppo.actor_optimiser,
-            "critic_opt": self.ppo.critic_optimiser,
+            **self.ppo.models(),
         }
+
+    def _parts(self) -> dict[str, Stateful | torch.Generator]:
+        """The clone is not among the models: another run that loads those has its own logs."""
+        if not self.behaviour:
+            return super()._parts()
+        actor, optimiser = self.behaviour.actor, self.behaviour.optimiser
+        return {**super()._parts(), "behaviour": actor, "behaviour_opt": optimiser}

@@ -1,6 +1,6 @@
 """What every world-model learner does: store real episodes, train in rounds, score forecasts."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from time import perf_counter
 from types import SimpleNamespace
 from typing import Any
@@ -11,7 +11,8 @@ from ...components.episode_buffer import EpisodeBatch
 from ...data.sequence_replay import SequenceReplay
 from ...utils.logging import Logger
 from ...utils.randomness import make_generator
-from ...utils.state import Stateful, collect_states, load_files, restore_states, save_files
+from ...utils.state import Stateful
+from ..persistent import PersistentLearner
 from .forecasts import Forecaster, open_loop_errors
 from .rounds import Phase, Rounds, run_round
 from .settings import ModelBasedSettings
@@ -19,7 +20,7 @@ from .settings import ModelBasedSettings
 HELD_OUT_BATCHES = 8  # of `n_rollouts` forecasts
 
 
-class ModelBasedLearner(ABC):
+class ModelBasedLearner(PersistentLearner):
     """It needs only what a stock EPyMARL hands over, and never reads the global state.
 
     A subclass sets `replay`, `rounds` and `imagination` in its constructor.
@@ -35,20 +36,12 @@ class ModelBasedLearner(ABC):
     def __init__(
         self, mac: Any, scheme: dict[str, Any], logger: Logger, args: SimpleNamespace
     ) -> None:
-        self.settings: Any = self.settings_type.from_args(args)
-        self.mac, self.logger = mac, logger
-        self.generators = {
-            name: make_generator(args.seed, name, args.device) for name in self.random_streams
-        }
+        super().__init__(mac, scheme, logger, args)
         self._seed, self._tested_at = args.seed, -1
 
     @abstractmethod
     def phases(self) -> list[Phase]:
         """Of one round."""
-
-    @abstractmethod
-    def _models(self) -> dict[str, Stateful]:
-        """Networks and optimisers apart from the controller's, by the name of their file."""
 
     def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
         """Store new episodes, then run one round for every `train_interval` steps they bring."""
@@ -83,29 +76,13 @@ class ModelBasedLearner(ABC):
         for name, value in (errors | {"open_loop_seconds": perf_counter() - started}).items():
             self.logger.log_stat(f"test_{name}", value, t_env)
 
-    def cuda(self) -> None:  # noqa: B027
-        """Nothing to move: every part was built on `args.device`."""
-
-    def save_models(self, path: str) -> None:
-        self.mac.save_models(path)
-        save_files(self._models(), path)
-
-    def load_models(self, path: str) -> None:
-        self.mac.load_models(path)
-        load_files(self._models(), path)
-
     def state_dict(self) -> dict[str, Any]:
         schedule = (self.rounds.next_at, self.rounds.next_log_at)
-        return {**collect_states(self._parts()), "schedule": schedule}
+        return super().state_dict() | {"schedule": schedule}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        restore_states(self._parts(), state)
+        super().load_state_dict(state)
         self.rounds.next_at, self.rounds.next_log_at = state["schedule"]
 
     def _parts(self) -> dict[str, Stateful | torch.Generator]:
-        return {
-            "mac": self.mac,
-            "sequence_replay": self.replay,
-            **self._models(),
-            **self.generators,
-        }
+        return super()._parts() | {"sequence_replay": self.replay}

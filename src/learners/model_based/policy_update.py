@@ -1,4 +1,4 @@
-"""PPO on imagined rollouts."""
+"""PPO for MACT's actor and critic."""
 
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from ...modules.nn.muon import Muon
 from ...utils.maths import masked_mean, whiten
 from ...utils.rl_utils import clipped_surrogate, lambda_returns
 from ...utils.settings import Fraction, Settings
+from ...utils.state import Stateful
 from .imagination import Rollouts
 
 
@@ -30,7 +31,7 @@ class PPOSettings(Settings):
     policy_grad_clip: PositiveFloat
 
 
-class Minibatch(NamedTuple):
+class Steps(NamedTuple):
     """Single steps, (B, ...)."""
 
     inputs: PolicyInputs
@@ -40,6 +41,20 @@ class Minibatch(NamedTuple):
     advantages: Tensor
     returns: Tensor
     weights: Tensor
+
+    @classmethod
+    def of(cls, own: Tensor, entities: Tensor, *rest: Tensor) -> "Steps":
+        return cls(PolicyInputs(own, entities), *rest)
+
+    def select(self, rows: Tensor) -> "Steps":
+        return self.of(*(field.index_select(0, rows) for field in (*self.inputs, *self[1:])))
+
+
+class Anchor(NamedTuple):
+    """A policy that the actor is held to, in place of the uniform one."""
+
+    actor: MACTActor
+    coef: float
 
 
 def survival(continuations: Tensor) -> Tensor:
@@ -56,43 +71,64 @@ class PPO:
         self.actor_optimiser = Muon(actor, settings.actor_lr, *shared)
         self.critic_optimiser = Muon(critic, settings.critic_lr, *shared)
 
-    def update(self, rollouts: Rollouts, generator: torch.Generator) -> dict[str, Tensor]:
-        """Train actor and critic on one batch. The figures returned are the last minibatch's."""
-        settings = self.settings
+    def models(self) -> dict[str, Stateful]:
+        """All but the actor, which is the controller's."""
+        optimisers = {"agent_opt": self.actor_optimiser, "critic_opt": self.critic_optimiser}
+        return {"critic": self.critic, **optimisers}
+
+    def update(
+        self, rollouts: Rollouts, generator: torch.Generator, anchor: Anchor | None = None
+    ) -> dict[str, Tensor]:
+        """Train actor and critic on one batch."""
         weights = survival(rollouts.continuations)
         with torch.no_grad():
             values = torch.stack([self.critic(inputs) for inputs in rollouts.inputs], 1)
-        discounts = settings.gamma * rollouts.continuations
-        returns = lambda_returns(rollouts.rewards, discounts, values, settings.td_lambda)
+        discounts = self.settings.gamma * rollouts.continuations
+        returns = lambda_returns(rollouts.rewards, discounts, values, self.settings.td_lambda)
         advantages = whiten(returns - values[:, :-1], weights)
 
         inputs = (torch.stack(series, 1) for series in zip(*rollouts.inputs[:-1], strict=True))
         chosen = (rollouts.avail_actions, rollouts.actions, rollouts.log_probs)
-        fields = [field.flatten(0, 1) for field in (*inputs, *chosen, advantages, returns, weights)]
-        stats = {"imagined_return": returns[:, 0].mean()}
-        for _ in range(settings.ppo_epochs):
-            order = torch.randperm(weights.numel(), generator=generator, device=weights.device)
-            for rows in order.chunk(settings.ppo_minibatches):
-                own, entities, *rest = (field.index_select(0, rows) for field in fields)
-                minibatch = Minibatch(PolicyInputs(own, entities), *rest)
-                stats |= self._update_actor(minibatch) | self._update_critic(minibatch)
+        fields = (field.flatten(0, 1) for field in (*inputs, *chosen, advantages, returns, weights))
+        stats = self.descend(Steps.of(*fields), generator, anchor)
+        return stats | {"imagined_return": returns[:, 0].mean()}
+
+    def descend(
+        self, steps: Steps, generator: torch.Generator, anchor: Anchor | None = None
+    ) -> dict[str, Tensor]:
+        """Passes over `steps` in minibatches. The figures returned are the last one's."""
+        device = steps.weights.device
+        if hasattr(self.critic, "follow"):
+            self.critic.follow(steps.returns, steps.weights)
+        for _ in range(self.settings.ppo_epochs):
+            order = torch.randperm(len(steps.weights), generator=generator, device=device)
+            for rows in order.chunk(self.settings.ppo_minibatches):
+                minibatch = steps.select(rows)
+                stats = self._update_actor(minibatch, anchor) | self._update_critic(minibatch)
         return stats
 
-    def _update_actor(self, steps: Minibatch) -> dict[str, Tensor]:
+    def _update_actor(self, steps: Steps, anchor: Anchor | None) -> dict[str, Tensor]:
         settings = self.settings
         policy = self.actor(steps.inputs, steps.avail_actions)
         log_ratios = policy.log_prob(steps.actions) - steps.log_probs
         surrogate = clipped_surrogate(log_ratios, steps.advantages[:, None], settings.eps_clip)
         weights = steps.weights[:, None] * policy.has_choice
-        loss = -masked_mean(surrogate, weights)
-        entropy = masked_mean(policy.entropy(), weights)
-        divergence = masked_mean(policy.divergence_from_uniform(), weights)
-        self.actor_optimiser.step(
-            loss - settings.entropy_coef * entropy + settings.uniform_kl_coef * divergence
-        )
-        return {"pg_loss": loss, "policy_entropy": entropy}
+        stats = {
+            "pg_loss": -masked_mean(surrogate, weights),
+            "policy_entropy": masked_mean(policy.entropy(), weights),
+        }
+        loss = stats["pg_loss"] - settings.entropy_coef * stats["policy_entropy"]
+        if anchor:
+            with torch.no_grad():
+                other = anchor.actor(steps.inputs, steps.avail_actions)
+            stats["behaviour_kl"] = masked_mean(policy.divergence_from(other), weights)
+            pull = anchor.coef * stats["behaviour_kl"]
+        else:
+            pull = settings.uniform_kl_coef * masked_mean(policy.divergence_from_uniform(), weights)
+        self.actor_optimiser.step(loss + pull)
+        return stats
 
-    def _update_critic(self, steps: Minibatch) -> dict[str, Tensor]:
+    def _update_critic(self, steps: Steps) -> dict[str, Tensor]:
         loss = masked_mean(self.critic.loss(steps.inputs, steps.returns), steps.weights)
         self.critic_optimiser.step(loss)
         return {"critic_loss": loss.detach()}

@@ -14,6 +14,7 @@ from .settings import WorldModelSettings
 
 # Most masks copy one feature, such as "in range". The gain lets a few updates make that certain.
 SHORTCUT_GAIN = 10
+FORESIGHT_GAIN = 0.3  # h can tell replayed steps apart, and so learn their rewards by heart
 FORMAT_2_NAMES = {
     "outcome_trunk.": "outcome_head.trunk.",
     "reward_head.": "outcome_head.reward.",
@@ -23,6 +24,19 @@ FORMAT_2_NAMES = {
 }
 
 
+def _reward_head(settings: WorldModelSettings) -> TwoHotHead | SymlogHead:
+    if settings.use_ce_for_reward:
+        return TwoHotHead(settings.transformer_width, settings.two_hot_limit)
+    return SymlogHead(settings.transformer_width, robust=True, squashed=settings.symlog_reward)
+
+
+def _discount_loss(logits: Tensor, segments: Segments) -> Tensor:
+    """Of each agent's logit, (B, T, N, 1)."""
+    continues = segments.continues[..., None, None].expand_as(logits).float()
+    losses = F.binary_cross_entropy_with_logits(logits.float(), continues, reduction="none")
+    return masked_mean(losses, segments.valid[..., None, None])
+
+
 class OutcomeHead(nn.Module):
     """Each agent predicts the team's reward, and whether the episode goes on."""
 
@@ -30,11 +44,7 @@ class OutcomeHead(nn.Module):
         super().__init__()
         width = settings.transformer_width
         self.trunk = nn.Sequential(nn.Linear(width, width), nn.ReLU())
-        self.reward = (
-            TwoHotHead(width, settings.two_hot_limit)
-            if settings.use_ce_for_reward
-            else SymlogHead(width, robust=True, squashed=settings.symlog_reward)
-        )
+        self.reward = _reward_head(settings)
         self.discount = nn.Linear(width, 1)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,15 +55,48 @@ class OutcomeHead(nn.Module):
 
     def losses(self, features: Tensor, segments: Segments) -> dict[str, Tensor]:
         """`features` is (B, T, N, D)."""
-        features, valid = self.trunk(features), segments.valid[..., None]
+        features = self.trunk(features)
         reward = self.reward.loss(features, segments.rewards[..., None])
-        logits = self.discount(features).squeeze(-1).float()
-        continues = segments.continues[..., None].expand_as(logits).float()
-        discount = F.binary_cross_entropy_with_logits(logits, continues, reduction="none")
         return {
-            "reward_loss": masked_mean(reward, valid),
-            "discount_loss": masked_mean(discount, valid),
+            "reward_loss": masked_mean(reward, segments.valid[..., None]),
+            "discount_loss": _discount_loss(self.discount(features), segments),
         }
+
+
+class DrawnOutcomeHead(nn.Module):
+    """Its reward also reads what the step did, which takes far less data than to foresee that.
+
+    Nothing is drawn after an episode's end, so the reward of an ending is foreseen all the same.
+    """
+
+    def __init__(self, n_inputs: int, settings: WorldModelSettings) -> None:
+        super().__init__()
+        width = settings.transformer_width
+        self.discount = mlp(width, width, 1)
+        self.read_step = nn.Linear(n_inputs, width)
+        self.ending = nn.Parameter(torch.randn(width))
+        self.foreseen = ReadOut(width, width)
+        self.team = nn.Sequential(nn.Linear(width, width), nn.ReLU())
+        self.reward = _reward_head(settings)
+
+    def forward(self, features: Tensor, step: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, N, D), (B, N, C) -> the expected reward and the probability of going on, (B,)."""
+        continuation = self.discount(features).float().sigmoid().mean((1, 2))
+        cases = torch.stack(torch.broadcast_tensors(self.ending, self.read_step(step)))
+        if_it_ends, if_it_goes_on = self.reward(self._pool(features, cases))
+        return torch.lerp(if_it_ends, if_it_goes_on, continuation), continuation
+
+    def losses(self, features: Tensor, step: Tensor, segments: Segments) -> dict[str, Tensor]:
+        """`features` is (B, T, N, D), and `step` (B, T, N, C)."""
+        case = torch.where(segments.went_on[..., None], self.read_step(step), self.ending)
+        reward = self.reward.loss(self._pool(features, case), segments.rewards)
+        return {
+            "reward_loss": masked_mean(reward, segments.valid),
+            "discount_loss": _discount_loss(self.discount(features), segments),
+        }
+
+    def _pool(self, features: Tensor, case: Tensor) -> Tensor:
+        return self.team((case + FORESIGHT_GAIN * self.foreseen(features)).relu().mean(-2))
 
 
 class AvailabilityHead(nn.Module):

@@ -39,6 +39,7 @@ class WorldModelSettings(CPCSettings):
     # A copy of the released mact.yaml lacks these.
     segment_length: PositiveInt | None = None
     two_hot_limit: TwoHotLimit = FINE_LIMIT
+    flat_width: PositiveInt | None = None
     extra_losses: list[str] = Field(default=[])
 
     @property

@@ -4,7 +4,7 @@ from copy import deepcopy
 import pytest
 import torch
 from door_task import DoorTask
-from support import generator, make_args, make_training, random_view, randomise
+from support import WORLD_MODELS, generator, make_args, make_training, random_view, randomise
 from torch.testing import assert_close
 
 from mact.envs.sc2sim.tables import map_names
@@ -59,6 +59,8 @@ def test_it_trains_on_every_map(map_name):
         "use_entity_layout=False",
         "world_model=token_transformer",
         "context_steps=0",
+        "event_share=0.5",
+        "joint_exploration=0",
         "env_args.obs_last_action=True",
         "env_args.obs_timestep_number=True",
     ],
@@ -158,9 +160,9 @@ def test_the_model_that_is_fitted_is_compiled_too(monkeypatch):
     assert set(calls) == {learner.world_model.perceiver, learner.fitted_model.perceiver}
 
 
-@pytest.mark.parametrize("layout", world_models.REGISTRY)
-def test_imagined_episodes_go_on_past_the_horizon_from_their_latest_steps(layout):
-    learner = train_one_round(f"world_model={layout}").learner
+@pytest.mark.parametrize("form", WORLD_MODELS)
+def test_imagined_episodes_go_on_past_the_horizon_from_their_latest_steps(form):
+    learner = train_one_round(form).learner
     episodes = ImaginedEpisodes(
         learner.imagination, learner.replay.sample(2, 1, 1, generator()), generator()
     )
@@ -240,9 +242,9 @@ def test_the_learner_itself_refuses_sizes_that_would_drop_or_double_episodes(key
         MACTLearner(None, {}, Logger(logging.getLogger()), args)
 
 
-@pytest.mark.parametrize("layout", world_models.REGISTRY)
-def test_a_latent_actor_acts_on_what_it_would_imagine_and_hears_the_others(layout):
-    training = train_one_round("actor_input=latent", f"world_model={layout}")
+@pytest.mark.parametrize("form", WORLD_MODELS)
+def test_a_latent_actor_acts_on_what_it_would_imagine_and_hears_the_others(form):
+    training = train_one_round("actor_input=latent", form)
     learner, mac, batch, t = training.learner, training.mac, training.runner.batch, 6
     randomise(mac.agent)
     randomise(learner.ppo.critic)
@@ -271,18 +273,33 @@ def test_a_latent_actor_acts_on_what_it_would_imagine_and_hears_the_others(layou
     assert not torch.equal(act()[:, 0], acted[:, 0])
 
 
-@pytest.mark.parametrize("layout", world_models.REGISTRY)
-def test_updates_stay_on_their_device_and_never_wait_for_it(monkeypatch, layout):
+@pytest.mark.parametrize("form", WORLD_MODELS)
+def test_updates_stay_on_their_device_and_never_wait_for_it(monkeypatch, form):
     """Meta tensors have no values, so reading one, or mixing one with a CPU tensor, raises."""
-    learner = train_one_round(f"world_model={layout}").learner
+    learner = train_one_round(form).learner
     for network in (learner.world_model, learner.fitted_model, learner.ppo.critic):
         network.to("meta")
     for network in learner.mac.networks().values():
         network.to("meta")
-    learner.replay.device = "meta"
+    learner.replay.device, learner.replay._event_weights = "meta", None
     learner.replay.slots = {name: held.to("meta") for name, held in learner.replay.slots.items()}
-    monkeypatch.setattr(type(learner.tokenizer_optimiser), "step", lambda _, loss: loss.backward())
+    monkeypatch.setattr(
+        type(learner.tokenizer_fit.optimiser), "step", lambda _, loss: loss.backward()
+    )
     cpu_autocast = torch.autocast
     monkeypatch.setattr(torch, "autocast", lambda _, enabled: cpu_autocast("cpu", enabled=enabled))
     stats = learner.update_tokenizer() | learner.update_world_model() | learner.update_policy()
     assert all(value.is_meta for value in stats.values())
+
+
+@pytest.mark.parametrize(
+    ("words", "kind"),
+    [
+        ("use_entity_layout=True", "EntityWorldModel"),
+        ("use_entity_layout=False", "FlatWorldModel"),
+        ("use_entity_layout=False flat_width=null", "EntityWorldModel"),
+        ("use_entity_layout=False world_model=token_transformer", "TokenWorldModel"),
+    ],
+)
+def test_the_form_of_the_model_follows_the_task(words, kind):
+    assert type(make_training(*words.split()).learner.world_model).__name__ == kind

@@ -4,10 +4,12 @@ from unittest.mock import patch
 
 import pytest
 import torch
-from support import SMALL_LAYOUT, generator, make_args, randomise
+from support import SMALL_LAYOUT, WORLD_MODELS, generator, make_args, randomise
 from torch.testing import assert_close
 
+from mact.components.entity_layout import EntityLayout
 from mact.components.segments import RECALLED_ACTIONS
+from mact.modules import world_models
 from mact.modules.nn.transformer import compile_each
 from mact.modules.views import AgentView
 from mact.modules.world_models import REGISTRY
@@ -25,17 +27,16 @@ def build(*updates):
     """Its observations have 8 pieces."""
     torch.manual_seed(0)
     args = make_args("piece_width=2", *updates)
-    tokenizer = VQTokenizer(SMALL_LAYOUT, args)
+    layout = SMALL_LAYOUT if args.use_entity_layout else EntityLayout.flat(13, N, 4)
+    tokenizer = VQTokenizer(layout, args)
     tokenizer.losses(torch.rand(200, 13), generator())
-    return randomise(REGISTRY[args.world_model](tokenizer, args))
+    return randomise(world_models.build(tokenizer, args))
 
 
-@pytest.fixture(params=product(REGISTRY, ["ours", "papers"]), ids="-".join)
+@pytest.fixture(params=product(WORLD_MODELS, ["ours", "papers"]), ids="-".join)
 def make_model(request):
-    layout, parts = request.param
-    return partial(
-        build, f"world_model={layout}", *(PAPERS_PARTS.split() if parts == "papers" else ())
-    )
+    form, parts = request.param
+    return partial(build, form, *(PAPERS_PARTS.split() if parts == "papers" else ()))
 
 
 def make_segments():
@@ -105,19 +106,23 @@ def test_a_cached_rollout_has_the_states_and_distributions_of_training(make_mode
     real, actions = steps_of(model, make_segments())
     memory, _ = model.start(real.at(slice(n_real)), actions[:, :n_real])
     views, predictions = [real.at(t) for t in range(n_real + 1)], []
-    by_token = hasattr(model, "scorer")
-    head = model.scorer if by_token else model.token_head.outputs
+    by_token, is_flat = hasattr(model, "scorer"), isinstance(model, world_models.FlatWorldModel)
+    head = model.scorer if by_token else model.to_outcome if is_flat else model.token_head.outputs
     head.register_forward_hook(lambda *call: outputs.append(call[-1]))
     for t in range(n_real, T):
         predictions.append(model.step(memory, views[-1], actions[:, t], generator(t)))
         views.append(predictions[-1].view)
 
-    model.outcome_head.trunk.register_forward_hook(lambda *call: outcomes.append(call[-1]))
+    model.outcome_head.discount.register_forward_hook(lambda *call: outcomes.append(call[1][0]))
     trained = torch.stack(train_on(model, AgentView.stack(views), actions), 3)
     latents = torch.stack([prediction.latents for prediction in predictions], 1)
     assert_close(latents, trained[:, n_real:], atol=1e-4, rtol=0)
-    rewards = model.outcome_head.reward(outcomes[0][:, -1])
-    assert_close(predictions[-1].reward, rewards.mean(-1))
+    if is_flat:
+        done = model.describe_step(views[-2].obs, views[-1].obs)
+        rewards = model.outcome_head(outcomes[0][:, -1], done)[0]
+    else:
+        rewards = model.outcome_head.reward(outcomes[0][:, -1]).mean(-1)
+    assert_close(predictions[-1].reward, rewards)
     *drawn, trained = outputs
     if by_token:
         drawn = torch.cat(drawn).view(-1, 8, B, N, 16).permute(2, 0, 3, 1, 4)

@@ -23,8 +23,19 @@ LARGEST_LOG_GROWTH = 4  # of the scale, which then spans the features' whole ran
 CHAIN_GAIN = 10  # features that change together nearly always do
 
 
-def _cross_entropy(logits: Tensor, happened: Tensor) -> Tensor:
+def cross_entropy(logits: Tensor, happened: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(logits, happened, reduction="none")
+
+
+def move_loss(miss: Tensor, scale: Tensor) -> Tensor:
+    """A Laplacian's negative log-likelihood, counted from the least that it can be."""
+    return miss.abs() / scale + (scale / SMALLEST_SCALE).log()
+
+
+def laplacian(uniform: Tensor) -> Tensor:
+    """Standard Laplacian numbers, less the far tails."""
+    signed = TAIL_CUT * (2 * uniform - 1)
+    return -signed.sign() * (1 - signed.abs()).log()
 
 
 class Change(NamedTuple):
@@ -49,9 +60,9 @@ class Change(NamedTuple):
 
     def loss(self, following: Tensor) -> Tensor:
         stays, is_zero = (following == self.latest).float(), (following == 0).float()
-        move = (following - self.centre).abs() / self.scale + (self.scale / SMALLEST_SCALE).log()
-        change = _cross_entropy(self.zero, is_zero) * (self.latest != 0) + (1 - is_zero) * move
-        return _cross_entropy(self.stay, stays) + (1 - stays) * change
+        move = move_loss(following - self.centre, self.scale)
+        change = cross_entropy(self.zero, is_zero) * (self.latest != 0) + (1 - is_zero) * move
+        return cross_entropy(self.stay, stays) + (1 - stays) * change
 
     def draw(self, stay_noise: Tensor, zero_noise: Tensor, move_noise: Tensor) -> Tensor:
         """The first two are standard logistic numbers, and the third is standard Laplacian."""
@@ -82,7 +93,7 @@ class ChangeHead(nn.Module):
         # The own row may be all zeros, or have no columns, while other rows show that it lives.
         present = is_present(following)[..., 0]
         present = torch.cat([present.amax(-1, keepdim=True), present[..., 1:]], -1)
-        losses = _cross_entropy(presence[..., 0], present) + present * features.sum(-1)
+        losses = cross_entropy(presence[..., 0], present) + present * features.sum(-1)
         return losses[..., 0] + present[..., 0] * losses[..., 1:].sum(-1)
 
     def draw(self, rows: Tensor, latest: Tensor, uniform: Tensor) -> Tensor:
@@ -90,8 +101,7 @@ class ChangeHead(nn.Module):
         width, (presence, outputs, chain) = self.width, self._read(rows)
         for_choices, for_moves = by_feature(uniform).split([1 + 2 * width, width], -1)
         presence_noise, stay_noise, zero_noise = for_choices.logit().split([1, width, width], -1)
-        signed = TAIL_CUT * (2 * for_moves - 1)
-        noises = (stay_noise, zero_noise, -signed.sign() * (1 - signed.abs()).log())
+        noises = (stay_noise, zero_noise, laplacian(for_moves))
 
         drawn, changes = torch.empty_like(latest), _changes(latest, latest)
         for k in reversed(range(width)):
