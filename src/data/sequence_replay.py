@@ -64,7 +64,7 @@ class SequenceReplay:
         }
         self.slots_written = 0
         self.steps_seen = 0
-        self._event_weights: Tensor | None = None  # of each slot held, until more are written
+        self._events: tuple[Tensor, Tensor] | None = None  # weighed again when more are written
 
     def __len__(self) -> int:
         return min(self.slots_written, self.capacity)
@@ -99,11 +99,15 @@ class SequenceReplay:
     def sample_with_events(
         self, count: int, before: int, length: int, events: Events, generator: torch.Generator
     ) -> Segments:
-        """The same, with a share of the steps drawn shortly before an unusually high reward."""
-        n_events = round(count * events.share)
-        drawn = self._sample_steps(count - n_events, generator)
-        if n_events:
-            drawn = torch.cat([drawn, self._before_events(n_events, events.lead, generator)])
+        """The same, with up to a share of the steps drawn shortly before a rare, high reward."""
+        drawn = self._sample_steps(count, generator)
+        if events.share:
+            weights, frequency = self._events or self._weigh_events()
+            # Favouring events biases a model, so it fades as even draws come to hold them anyway.
+            share = events.share * (1 - events.lead * frequency)
+            favoured = torch.rand(drawn.shape, generator=generator, device=self.device) < share
+            places = sample_index(weights, generator, count)[:, None]
+            drawn = torch.where(favoured, self._lead_up(places, events.lead, generator), drawn)
         return self.around(drawn, before, length)
 
     def around(self, drawn: Tensor, before: int, length: int) -> Segments:
@@ -144,24 +148,27 @@ class SequenceReplay:
         # A final slot gives way to the first of the next episode, which no other segment covers.
         return drawn + (self.slots["steps_left"][drawn % self.capacity] == 0)
 
-    def _before_events(self, count: int, lead: int, generator: torch.Generator) -> Tensor:
-        """As `_sample_steps`. An event is drawn by how far its reward exceeds the median."""
-        oldest = self.slots_written - len(self)
-        if self._event_weights is None:
-            held = torch.arange(oldest, self.slots_written, device=self.device) % self.capacity
-            acted = self.slots["steps_left"][held] > 0
-            rewards = torch.where(acted, self.slots["rewards"][held], torch.nan)
-            self._event_weights = ((rewards - rewards.nanmedian()).relu() + 1e-9).nan_to_num()
-        places = sample_index(self._event_weights, generator, count)[:, None]
-        room = torch.minimum(self.slots["steps_before"][(oldest + places) % self.capacity], places)
+    def _weigh_events(self) -> tuple[Tensor, Tensor]:
+        """How far each held slot's reward exceeds the median, and in what share of them that lies."""
+        held = torch.arange(self.slots_written - len(self), self.slots_written, device=self.device)
+        acted = self.slots["steps_left"][held % self.capacity] > 0
+        rewards = torch.where(acted, self.slots["rewards"][held % self.capacity], torch.nan)
+        weights = ((rewards - rewards.nanmedian()).relu() + 1e-9).nan_to_num()
+        self._events = (weights, weights.mean().square() / weights.square().mean())
+        return self._events
+
+    def _lead_up(self, places: Tensor, lead: int, generator: torch.Generator) -> Tensor:
+        """From places among the held slots to earlier slots of their episodes: (count, 1)."""
+        slots = self.slots_written - len(self) + places
+        room = torch.minimum(self.slots["steps_before"][slots % self.capacity], places)
         back = torch.randint(lead, places.shape, generator=generator, device=self.device)
-        return oldest + places - torch.minimum(back, room)
+        return slots - torch.minimum(back, room)
 
     def _write(self, episode: dict[str, Tensor], end: int) -> None:
         places = torch.arange(end - len(episode["obs"]), end) % self.capacity
         for name, store in self.slots.items():
             store[places] = episode[name].to(store)
-        self._event_weights = None
+        self._events = None
 
     def _read(self, start: int, end: int) -> dict[str, Tensor]:
         """Views, except of the one episode that may wrap around."""

@@ -73,16 +73,29 @@ def test_episodes_are_copied_and_a_time_out_continues(terminated):
     assert segments.continues.item() != terminated
 
 
-def test_a_share_of_the_draws_lead_up_to_high_rewards_within_their_episodes():
-    replay = replay_of([8, 8, 8], capacity=22)  # the first episode has lost five slots
+def first_steps_drawn(paid, events):
+    """From three episodes of eight steps, the first of which has lost five slots."""
+    replay = replay_of([8, 8, 8], capacity=22)
     rewards, marks = replay.slots["rewards"], replay.slots["obs"].flatten()
     rewards.fill_(-2)
-    rewards[marks == 106], rewards[marks == 201], rewards[marks == 307] = -1, -1, 0
-    rewards[marks == 204] = -50
-    rewards[marks == 208] = 99  # no step was taken in an episode's last slot
-    segments = replay.sample_with_events(8000, 0, 1, Events(share=0.75, lead=4), generator())
-    usual, hopeful = segments.obs[:, 0].flatten().split([2000, 6000])
-    assert len(usual.unique()) == 19
-    steps, counts = hopeful.unique(return_counts=True)
-    assert steps.tolist() == [105, 106, 200, 201, 304, 305, 306, 307]
-    assert (counts / 6000 * 16).tolist() == pytest.approx([3, 1, 3, 1, 2, 2, 2, 2], abs=0.25)
+    for mark, reward in paid.items():
+        rewards[marks == mark] = reward
+    return replay.sample_with_events(20_000, 0, 1, events, generator()).obs[:, 0].flatten()
+
+
+def test_rare_high_rewards_draw_the_steps_that_lead_up_to_them_within_their_episodes():
+    """Excesses of 1 and 3 are in effect 16 / 10 of the 22 slots, so 1 - 3 × 1.6 / 22 is favoured."""
+    paid = {106: -1, 307: 1, 204: -50, 208: 99}  # no step was taken in an episode's last slot
+    even, drawn = (first_steps_drawn(paid, Events(share, lead=3)) for share in (0, 1))
+    favoured = {105: 2 / 12, 106: 1 / 12, 305: 1 / 4, 306: 1 / 4, 307: 1 / 4}
+    share = 1 - 3 * 1.6 / 22
+    for step in drawn.unique().tolist():
+        expected = (
+            share * favoured.get(step, 0) + (1 - share) * (even == step).float().mean().item()
+        )
+        assert (drawn == step).float().mean().item() == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("paid", [{}, dict.fromkeys(range(300, 308), 1)])
+def test_rewards_that_are_not_rare_change_nothing(paid):
+    assert torch.equal(*(first_steps_drawn(paid, Events(share, lead=3)) for share in (0, 1)))

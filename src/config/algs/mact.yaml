@@ -17,7 +17,7 @@ runner_log_interval: 1000 # steps between points of the training episodes' stati
 learner_log_interval: 1000 # steps between points of the losses
 replay_capacity: 250000 # steps kept
 replay_recency: 2 # a drawn step's age is u to this power, for uniform u; 1 draws evenly
-event_share: 0.2 # of the draws, made shortly before a reward well above the median
+event_share: 0.2 # of the draws come shortly before a high reward, while those are rare
 warmup_steps: 400 # steps collected before the first round
 train_interval: null # steps between rounds; null is 200, or 100 + agents * observation size / 4 if more
 tokenizer_updates: 2 # minibatches per round

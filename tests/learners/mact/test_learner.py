@@ -59,7 +59,6 @@ def test_it_trains_on_every_map(map_name):
         "use_entity_layout=False",
         "world_model=token_transformer",
         "context_steps=0",
-        "event_share=0.5",
         "joint_exploration=0",
         "env_args.obs_last_action=True",
         "env_args.obs_timestep_number=True",
@@ -281,7 +280,7 @@ def test_updates_stay_on_their_device_and_never_wait_for_it(monkeypatch, form):
         network.to("meta")
     for network in learner.mac.networks().values():
         network.to("meta")
-    learner.replay.device, learner.replay._event_weights = "meta", None
+    learner.replay.device, learner.replay._events = "meta", None
     learner.replay.slots = {name: held.to("meta") for name, held in learner.replay.slots.items()}
     monkeypatch.setattr(
         type(learner.tokenizer_fit.optimiser), "step", lambda _, loss: loss.backward()
