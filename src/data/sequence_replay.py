@@ -149,7 +149,7 @@ class SequenceReplay:
         return drawn + (self.slots["steps_left"][drawn % self.capacity] == 0)
 
     def _weigh_events(self) -> tuple[Tensor, Tensor]:
-        """How far each held slot's reward exceeds the median, and in what share of them that lies."""
+        """Each held slot's reward above the median, and the effective share of slots with any."""
         held = torch.arange(self.slots_written - len(self), self.slots_written, device=self.device)
         acted = self.slots["steps_left"][held % self.capacity] > 0
         rewards = torch.where(acted, self.slots["rewards"][held % self.capacity], torch.nan)

@@ -84,7 +84,7 @@ def first_steps_drawn(paid, events):
 
 
 def test_rare_high_rewards_draw_the_steps_that_lead_up_to_them_within_their_episodes():
-    """Excesses of 1 and 3 are in effect 16 / 10 of the 22 slots, so 1 - 3 × 1.6 / 22 is favoured."""
+    """Excesses of 1 and 3 count as (1 + 3)² / (1² + 3²) = 1.6 of the 22 slots."""
     paid = {106: -1, 307: 1, 204: -50, 208: 99}  # no step was taken in an episode's last slot
     even, drawn = (first_steps_drawn(paid, Events(share, lead=3)) for share in (0, 1))
     favoured = {105: 2 / 12, 106: 1 / 12, 305: 1 / 4, 306: 1 / 4, 307: 1 / 4}

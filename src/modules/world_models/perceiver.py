@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..nn.layers import FAINT_EMBEDDING, STRONG_EMBEDDING, mlp
-from ..nn.transformer import Block
+from ..nn.transformer import Block, CausalTransformer, KeyValueCache
 
 
 class Perceiver(nn.Module):
@@ -38,3 +38,12 @@ class Perceiver(nn.Module):
         context = self.queries + self.values(pooled)
         context = context + self.feed_forward(context)
         return self.further(context.flatten(0, 1)).view_as(context)
+
+
+def summarise(
+    perceiver: Perceiver, transformer: CausalTransformer, slot: Tensor, memory: KeyValueCache | None
+) -> tuple[Tensor, Tensor]:
+    """(B, T, N, 1, D) -> h and e, (B, T, N, D). An h hears the others only through its e."""
+    context = perceiver(slot)
+    inputs = (slot.squeeze(-2) + context).transpose(1, 2)
+    return transformer(inputs.flatten(0, 1), memory).view_as(inputs).transpose(1, 2), context

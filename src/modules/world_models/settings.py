@@ -11,6 +11,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from torch import Tensor
 
 from ...utils.errors import UsageError
 from ...utils.settings import TaskSize
@@ -36,7 +37,7 @@ class WorldModelSettings(CPCSettings):
     symlog_reward: bool
     compile_on_cuda: bool
     token_coef: NonNegativeFloat
-    # A copy of the released mact.yaml lacks these.
+    # A copy of an earlier mact.yaml lacks these.
     segment_length: PositiveInt | None = None
     two_hot_limit: TwoHotLimit = FINE_LIMIT
     flat_width: PositiveInt | None = None
@@ -63,6 +64,14 @@ class WorldModelSettings(CPCSettings):
         if not self.cpc_coef:
             return None
         return ActionConditionedCPC(self, self.transformer_width, n_actions)
+
+    def total_loss(self, stats: dict[str, Tensor]) -> Tensor:
+        """Equation 7, and any extra losses."""
+        total = self.token_coef * stats["token_loss"]
+        total = total + stats["reward_loss"] + stats["discount_loss"] + stats["avail_loss"]
+        if self.cpc_coef:
+            total = total + self.cpc_coef * stats["cpc_loss"]
+        return sum((stats[f"extra_{name}"] for name in self.extra_losses), total)
 
     def idle_keys(self) -> set[str]:
         unused = self.use_ce_for_reward and not self.symlog_reward

@@ -13,6 +13,7 @@ from ...nn.transformer import KeyValueCache, compile_each
 from ..extra_losses import ExtraLosses
 from ..heads import AvailabilityHead, OutcomeHead, rename_format_2_heads
 from ..interface import AgentView, Losses, Prediction, Segments, Tokenizer, WorldModel
+from ..perceiver import summarise
 from ..settings import WorldModelSettings
 from .change_head import ChangeHead
 
@@ -85,8 +86,6 @@ class EntityWorldModel(WorldModel):
             **self.outcome_head.losses(outcome, segments),
             "avail_loss": self.availability_head.loss(hidden, next_obs, segments),
         }
-        total = self.settings.token_coef * stats["token_loss"]
-        total = total + stats["reward_loss"] + stats["discount_loss"] + stats["avail_loss"]
 
         def perceive(augmented: AgentView) -> Tensor:
             return self.perceiver(self.embed(augmented, segments.actions).slot)
@@ -95,9 +94,8 @@ class EntityWorldModel(WorldModel):
             stats |= self.cpc.losses(
                 hidden, context, perceive, now, segments, self.tokenizer, generator
             )
-            total = total + self.settings.cpc_coef * stats["cpc_loss"]
-        extra = self.extra_losses(hidden, context, segments)
-        return Losses(sum(extra.values(), total), stats | extra)
+        stats |= self.extra_losses(hidden, context, segments)
+        return Losses(self.settings.total_loss(stats), stats)
 
     def embed(self, views: AgentView, actions: Tensor) -> Embedded:
         """Of steps, (B, T, N, ...)."""
@@ -116,11 +114,7 @@ class EntityWorldModel(WorldModel):
     def summarise(
         self, steps: Embedded, memory: KeyValueCache | None = None
     ) -> tuple[Tensor, Tensor]:
-        """h and e, each (B, T, N, D). An agent's h hears the others only through its e."""
-        context = self.perceiver(steps.slot)
-        inputs = (steps.slot.squeeze(-2) + context).transpose(1, 2)
-        hidden = self.transformer(inputs.flatten(0, 1), memory).view_as(inputs).transpose(1, 2)
-        return hidden, context
+        return summarise(self.perceiver, self.transformer, steps.slot, memory)
 
     def pool_expectations(self, embedded: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """Rows (..., N, R, G) and h (..., N, D) -> the same, with what all expect of the units."""

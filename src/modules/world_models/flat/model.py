@@ -14,6 +14,7 @@ from ..entity.model import ACTION_EMBEDDING
 from ..extra_losses import ExtraLosses
 from ..heads import AvailabilityHead, DrawnOutcomeHead
 from ..interface import AgentView, Losses, Prediction, Segments, Tokenizer, WorldModel
+from ..perceiver import summarise
 from ..settings import WorldModelSettings
 from .column_head import N_SIGNALS, ColumnHead, is_alive
 
@@ -85,8 +86,6 @@ class FlatWorldModel(WorldModel):
             **self.outcome_head.losses(outcome, self.describe_step(now.obs, next_obs), segments),
             "avail_loss": self.availability_head.loss(hidden, next_obs, segments),
         }
-        total = self.settings.token_coef * stats["token_loss"]
-        total = total + stats["reward_loss"] + stats["discount_loss"] + stats["avail_loss"]
 
         def perceive(augmented: AgentView) -> Tensor:
             return self.perceiver(self.embed(augmented, segments.actions).slot)
@@ -95,9 +94,8 @@ class FlatWorldModel(WorldModel):
             stats |= self.cpc.losses(
                 hidden, context, perceive, now, segments, self.tokenizer, generator
             )
-            total = total + self.settings.cpc_coef * stats["cpc_loss"]
-        extra = self.extra_losses(hidden, context, segments)
-        return Losses(sum(extra.values(), total), stats | extra)
+        stats |= self.extra_losses(hidden, context, segments)
+        return Losses(self.settings.total_loss(stats), stats)
 
     def describe_step(self, before: Tensor, after: Tensor) -> Tensor:
         """The values that it led to, and their changes: twice (..., O) -> (..., 2 * O)."""
@@ -121,11 +119,7 @@ class FlatWorldModel(WorldModel):
     def summarise(
         self, steps: Embedded, memory: KeyValueCache | None = None
     ) -> tuple[Tensor, Tensor]:
-        """h and e, each (B, T, N, D). An agent's h hears the others only through its e."""
-        context = self.perceiver(steps.slot)
-        inputs = (steps.slot.squeeze(-2) + context).transpose(1, 2)
-        hidden = self.transformer(inputs.flatten(0, 1), memory).view_as(inputs).transpose(1, 2)
-        return hidden, context
+        return summarise(self.perceiver, self.transformer, steps.slot, memory)
 
     def pool_expectations(
         self, own: Tensor, actions: Tensor, hidden: Tensor

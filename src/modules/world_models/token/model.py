@@ -98,12 +98,8 @@ class TokenWorldModel(WorldModel):
 
         # Equation 7: their sum, with the loss on the next action masks.
         stats["avail_loss"] = self.availability_head.loss(hidden, following.obs, segments)
-        total = settings.token_coef * stats["token_loss"] + stats["reward_loss"]
-        total = total + stats["discount_loss"] + stats["avail_loss"]
-        total = total + settings.cpc_coef * stats.get("cpc_loss", 0)
-
-        extra = self.extra_losses(hidden, context, segments)
-        return Losses(sum(extra.values(), total), stats | extra)
+        stats |= self.extra_losses(hidden, context, segments)
+        return Losses(settings.total_loss(stats), stats)
 
     def embed(self, tokens: Tensor, actions: Tensor) -> Tensor:
         """(B, T, N, K), (B, T, N) -> (B, T, N, K + 1, D). An aimed action takes in its target."""
