@@ -37,7 +37,8 @@ def mlp(n_inputs: int, width: int, n_outputs: int, start_at_zero: bool = False) 
 @torch.no_grad()
 def follow(average: nn.Module, latest: nn.Module, decay: float) -> None:
     """One step of a moving average of weights."""
-    torch._foreach_lerp_(list(average.parameters()), list(latest.parameters()), 1 - decay)
+    for mean, weight in zip(average.parameters(), latest.parameters(), strict=True):
+        mean.lerp_(weight, 1 - decay)
 
 
 class TwoHotHead(nn.Module):

@@ -3,7 +3,6 @@
 torch's own takes no stacked matrices, and works in bfloat16, which many processors only emulate.
 """
 
-from collections import defaultdict
 from typing import Any
 
 import torch
@@ -25,16 +24,10 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     linear, cubic, quintic = NEWTON_SCHULZ
     result = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(NEWTON_SCHULZ_STEPS):
-        gram = result.bmm(result.mT)
+        gram = result @ result.mT
         higher = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
         result = torch.baddbmm(result, higher, result, beta=linear)
     return result
-
-
-def _wide(matrices: Tensor) -> Tensor:
-    """A view of one or more, as (count, shorter side, longer side)."""
-    matrices = matrices if matrices.ndim == 3 else matrices[None]
-    return matrices.mT if matrices.shape[1] > matrices.shape[2] else matrices
 
 
 def hidden_matrices(network: nn.Module) -> list[Tensor]:
@@ -60,19 +53,14 @@ class Muon(Optimiser):
 
     @torch.no_grad()
     def _descend(self) -> None:
-        alike = defaultdict(list)  # matrices of one shape, or its transpose, make one batch
         for matrix, momentum in zip(self.matrices, self.momenta, strict=True):
-            if matrix.grad is not None:
-                ahead = matrix.grad.lerp_(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
-                alike[min(ahead.shape[-2:]), max(ahead.shape[-2:])].append((matrix, ahead))
-                matrix.grad = None  # so that AdamW passes it by
-        for (_, longest), pairs in alike.items():
-            matrices, aheads = (list(map(_wide, side)) for side in zip(*pairs, strict=True))
-            directions = orthogonalise(torch.cat(aheads)).split(list(map(len, aheads)))
-            size = self.muon_lr * ADAMS_STEP_SIZE * longest**0.5
-            if self.decay:
-                torch._foreach_mul_(matrices, 1 - self.muon_lr * self.decay)
-            torch._foreach_sub_(matrices, directions, alpha=size)
+            if matrix.grad is None:
+                continue
+            ahead = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
+            direction = orthogonalise(ahead.view(-1, *matrix.shape[-2:])).reshape(matrix.shape)
+            size = self.muon_lr * ADAMS_STEP_SIZE * max(matrix.shape[-2:]) ** 0.5
+            matrix.mul_(1 - self.muon_lr * self.decay).sub_(direction, alpha=size)
+            matrix.grad = None  # so that AdamW passes it by
         super()._descend()
 
     def state_dict(self) -> dict[str, Any]:

@@ -57,31 +57,22 @@ def info_nce(
     n_groups = -(-valid.shape[1] // candidates) if candidates else 1
 
     def grouped(pairs: Tensor) -> Tensor:
-        """(offsets, Q, C) -> (offsets * groups, pairs, C)"""
         padded = F.pad(pairs, (0, 0, 0, -pairs.shape[1] % n_groups))
-        return padded.unflatten(1, (-1, n_groups)).transpose(1, 2).flatten(0, 1)
+        return padded.unflatten(1, (-1, n_groups)).transpose(1, 2)
 
-    counted = grouped(valid[..., None]).mT.float()
-    logits = torch.baddbmm(1e9 * (counted - 1), grouped(queries), grouped(keys).mT)
-    log_probs = logits.float().log_softmax(-1)
-    of_own_key = log_probs.diagonal(dim1=-2, dim2=-1).reshape(len(valid), -1)
-    correct = of_own_key >= log_probs.detach().amax(-1).view_as(of_own_key)
-    shares = counted.reshape(len(valid), -1) / valid.sum(1, keepdim=True).clamp(min=1)
-    return -(of_own_key * shares).sum(1), (correct * shares).sum(1)
-
-
-def look_ahead(series: Tensor) -> Tensor:
-    """(offsets, B, T, N, C) -> (offsets, Q, C): entry k holds step t + k, or junk past the end."""
-    n_offsets, _, _, n_agents, width = series.shape
-    rows = series.flatten(0, 3)
-    places = torch.arange(len(rows), device=rows.device).view(n_offsets, -1)
-    later = places + n_agents * torch.arange(n_offsets, device=rows.device)[:, None]
-    return rows.index_select(0, later.flatten() % len(rows)).view(n_offsets, -1, width)
+    counted = grouped(valid[..., None])[..., 0]  # (offsets, groups, pairs)
+    logits = (grouped(queries) @ grouped(keys).mT).float() - 1e9 * ~counted[..., None, :]
+    log_probs = logits.log_softmax(-1)
+    of_own_key = log_probs.diagonal(dim1=-2, dim2=-1)
+    correct = of_own_key >= log_probs.detach().amax(-1)
+    shares = counted / counted.sum((1, 2), keepdim=True).clamp(min=1)
+    return -(of_own_key * shares).sum((1, 2)), (correct * shares).sum((1, 2))
 
 
-def windows(series: Tensor, n_offsets: int) -> Tensor:
-    """(B, T, N, C) -> (B, T, N, offsets, C): entry k holds step t + k, or zeros past the end."""
-    return F.pad(series, (0, 0, 0, 0, 0, n_offsets - 1)).unfold(1, n_offsets, 1).mT
+def look_ahead(series: Tensor, n_offsets: int) -> Tensor:
+    """(B, T, N, C) -> (offsets, B, T, N, C): entry k holds step t + k, or zeros past the end."""
+    padded = F.pad(series, (0, 0, 0, 0, 0, n_offsets - 1))
+    return torch.stack([padded[:, k : k + series.shape[1]] for k in range(n_offsets)])
 
 
 def _initial_weights(n_offsets: int, n_inputs: int, n_outputs: int) -> nn.Parameter:
@@ -99,18 +90,17 @@ class OffsetProjections(nn.Module):
         self.hidden_bias = nn.Parameter(torch.zeros(n_offsets, 1, width))
         self.output_bias = nn.Parameter(torch.zeros(n_offsets, 1, width))
 
-    def forward(self, inputs: Tensor, read: Tensor | float = 1) -> Tensor:
-        """(B, T, N, C) -> (offsets, B, T, N, Z). `read` masks each offset's C: (offsets, C, 1)."""
-        shared = inputs.flatten(0, 2).expand(len(self.hidden), -1, -1)
-        hidden = F.elu(torch.baddbmm(self.hidden_bias, shared, self.hidden * read))
-        return torch.baddbmm(self.output_bias, hidden, self.output).unflatten(1, inputs.shape[:3])
+    def forward(self, inputs: Tensor) -> Tensor:
+        """(offsets, B, T, N, C) -> (offsets, B * T * N, Z)"""
+        hidden = F.elu(torch.baddbmm(self.hidden_bias, inputs.flatten(1, 3), self.hidden))
+        return torch.baddbmm(self.output_bias, hidden, self.output)
 
 
 class ActionConditionedCPC(nn.Module):
     """Predicts an agent's Perceiver context k steps on, from its state and its next k actions."""
 
     weights: Tensor  # (offsets,)
-    inputs_read: Tensor  # (offsets, inputs, 1): offset k sees h, e and the first k actions
+    window_masks: Tensor  # (offsets, offsets * A): offset k sees the first k actions
 
     def __init__(self, settings: CPCSettings, width: int, n_actions: int) -> None:
         super().__init__()
@@ -118,9 +108,10 @@ class ActionConditionedCPC(nn.Module):
         weights = torch.tensor(offset_weights(n_offsets, settings.lambda_cpc))
         self.register_buffer("weights", weights, persistent=False)
         masks = torch.ones(n_offsets, n_offsets).tril(-1).repeat_interleave(n_actions, 1)
-        masks = F.pad(masks, (2 * width, 0), value=1)
-        self.register_buffer("inputs_read", masks[..., None], persistent=False)
-        self.predictors = OffsetProjections(n_offsets, masks.shape[1], settings.cpc_width)
+        self.register_buffer("window_masks", masks, persistent=False)
+        self.predictors = OffsetProjections(
+            n_offsets, 2 * width + masks.shape[1], settings.cpc_width
+        )
         self.projectors = OffsetProjections(n_offsets, width, settings.cpc_width)
 
     def losses(
@@ -163,12 +154,13 @@ class ActionConditionedCPC(nn.Module):
         if settings.detach_keys:
             positives = positives.detach()
 
-        known = torch.cat([hidden, context, windows(actions, n_offsets).flatten(-2)], -1)
-        both_alive = alive[..., None] & windows(alive[..., None], n_offsets)[..., 0]
+        window = torch.cat(look_ahead(actions, n_offsets).unbind(), -1)
+        windows = window * self.window_masks[:, None, None, None]
+        state = torch.cat([hidden, context], -1).expand(n_offsets, -1, -1, -1, -1)
         losses, accuracies = info_nce(
-            self.predictors(known, self.inputs_read).flatten(1, 3),
-            look_ahead(self.projectors(positives)),
-            both_alive.flatten(0, 2).T,
+            self.predictors(torch.cat([state, windows], -1)),
+            self.projectors(look_ahead(positives, n_offsets)),
+            (alive[..., None] & look_ahead(alive[..., None], n_offsets)).flatten(1),
             settings.cpc_candidates,
         )
         return (self.weights * losses).sum(), (self.weights * accuracies).sum()

@@ -1,12 +1,9 @@
 from math import e, log
-from unittest.mock import patch
 
 import pytest
 import torch
 from support import make_args
 from torch import tensor
-from torch.nn.functional import elu
-from torch.testing import assert_close
 
 from mact.modules.world_models.cpc import (
     ActionConditionedCPC,
@@ -49,19 +46,15 @@ def test_capped_info_nce_compares_within_groups():
 
 
 def test_offset_k_pairs_step_t_with_its_next_k_actions_and_step_t_plus_k():
-    cpc, inputs = make_cpc(), make_inputs()
+    cpc, inputs, seen = make_cpc(), make_inputs(), {}
     hidden, context, positives, actions, _ = inputs
-    with patch("mact.modules.world_models.cpc.info_nce", wraps=info_nce) as contrast:
-        cpc(*inputs)
-    queries, keys = (side[2].view(2, 4, 3, -1) for side in contrast.call_args.args[:2])
-
-    def at_offset_2(network, features):
-        return elu(features @ network.hidden[2] + network.hidden_bias[2, 0]) @ network.output[2]
-
+    cpc.predictors.register_forward_pre_hook(lambda _, given: seen.update(query=given[0][2]))
+    cpc.projectors.register_forward_pre_hook(lambda _, given: seen.update(key=given[0][2]))
+    cpc(*inputs)
     window = [*torch.eye(3)[actions[0, 1:3, 2]], torch.zeros(3)]
-    known = torch.cat([hidden[0, 1, 2], context[0, 1, 2], *window])
-    assert_close(queries[0, 1, 2], at_offset_2(cpc.predictors, known))
-    assert_close(keys[0, 1, 2], at_offset_2(cpc.projectors, positives[0, 3, 2]))
+    expected = torch.cat([hidden[0, 1, 2], context[0, 1, 2], *window])
+    assert torch.equal(seen["query"][0, 1, 2], expected)
+    assert torch.equal(seen["key"][0, 1, 2], positives[0, 3, 2])
 
 
 def test_offsets_count_only_pairs_inside_the_segment_and_are_weighted():
