@@ -21,7 +21,7 @@ from mact.components.episode_buffer import EpisodeBatch
 from mact.config import build_config
 from mact.envs.sc2sim.env import SimulatorEnv
 from mact.modules.views import AgentView
-from mact.modules.world_models.interface import Prediction
+from mact.modules.world_models.interface import Prediction, Segments
 from mact.run import Training
 from mact.utils.logging import Logger
 
@@ -43,7 +43,7 @@ class Oracle:
 
     def __init__(self, training: Training) -> None:
         self.tokenizer, self.battles, self.drawn = training.mac.tokenizer, [], []
-        replay, draw = training.learner.replay, training.learner.replay._sample_steps
+        replay, around = training.learner.replay, training.learner.replay.around
         add, env = replay.add, envs.REGISTRY["sc2sim"](**training.args.env_args)
         env.seed(training.args.seed)
 
@@ -58,11 +58,11 @@ class Oracle:
             if not np.array_equal(env.get_obs(), batch["obs"][0, t + 1]):
                 raise RuntimeError("The oracle's battle is not the one that was played.")
 
-        def draw_and_remember(count: int, generator: torch.Generator) -> Tensor:
-            self.drawn = draw(count, generator)
-            return self.drawn
+        def cut_and_remember(drawn: Tensor, before: int, length: int) -> Segments:
+            self.drawn = drawn
+            return around(drawn, before, length)
 
-        replay.add, replay._sample_steps = add_and_play_again, draw_and_remember
+        replay.add, replay.around = add_and_play_again, cut_and_remember
 
     def start_from(self, views: list[AgentView]) -> tuple[list[SimulatorEnv], None]:
         return [fork(self.battles[slot]) for slot in self.drawn[:, 0].tolist()], None

@@ -1,7 +1,7 @@
 """Sequence replay: a ring of time steps from which stretches of episodes are drawn."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 import torch.nn.functional as F
@@ -65,6 +65,13 @@ class SequenceReplay:
         self.slots_written = 0
         self.steps_seen = 0
         self._events: tuple[Tensor, Tensor] | None = None  # weighed again when more are written
+
+    @classmethod
+    def holding(cls, batch: EpisodeBatch, layout: EntityLayout) -> Self:
+        """These episodes and no more, one after another from slot 0."""
+        replay = cls(int(batch["filled"].sum()), 1, layout, str(batch["filled"].device))
+        replay.add(batch)
+        return replay
 
     def __len__(self) -> int:
         return min(self.slots_written, self.capacity)

@@ -53,15 +53,9 @@ def steps_recalled(mac: MACTController) -> int:
     return max(context, mac.settings.stacked_observations - 1)
 
 
-def replay_of(mac: MACTController, batch: EpisodeBatch) -> SequenceReplay:
-    replay = SequenceReplay(int(batch["filled"].sum()), 1, mac.layout, str(batch.device))
-    replay.add(batch)
-    return replay
-
-
 def every_step(mac: MACTController, batch: EpisodeBatch) -> Segments:
     """One that ends with each filled slot's action. An episode's last slot has no valid one."""
-    replay, n_past = replay_of(mac, batch), steps_recalled(mac)
+    replay, n_past = SequenceReplay.holding(batch, mac.layout), steps_recalled(mac)
     slots = torch.arange(len(replay), device=batch.device)[:, None]
     return replay.around(slots, n_past, n_past + 1)
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ...components.episode_buffer import EpisodeBatch
 from ...controllers.mact_controller import MACTController
+from ...data.sequence_replay import SequenceReplay
 from ...utils.logging import Logger
 from ...utils.maths import whiten
 from ...utils.randomness import seeded_initialisation
@@ -18,7 +19,7 @@ from ...utils.state import Stateful
 from ..model_based.policy_update import PPO, Steps
 from ..model_based.rounds import Phase, run_round
 from ..persistent import PersistentLearner
-from .parts import TokenizerFit, build_critic, every_step, read_last_step, replay_of
+from .parts import TokenizerFit, build_critic, every_step, read_last_step
 from .settings import TeamPPOSettings, TokenizerTrainingSettings
 
 
@@ -43,7 +44,7 @@ class RealPPOLearner(PersistentLearner):
         self.ppo, self.next_log_at = PPO(mac.agent, critic, self.settings), 0
 
     def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
-        tokenizer = self.tokenizer_fit.phase(replay_of(self.mac, batch))
+        tokenizer = self.tokenizer_fit.phase(SequenceReplay.holding(batch, self.mac.layout))
         policy = Phase("policy", partial(self._update_policy, batch), 1)
         stats = run_round([tokenizer, policy], t_env)
         if t_env >= self.next_log_at:

@@ -51,8 +51,7 @@ def forecast(
 ) -> Forecast:
     """From step `starts[i]` of episode `episodes[i]`, both (B,). It sees no later observation."""
     n_past, lengths = imagination.context_steps, batch["filled"].sum((1, 2))
-    replay = SequenceReplay(int(lengths.sum()), 1, layout, str(starts.device))
-    replay.add(imagination.units.standard_batch(batch))
+    replay = SequenceReplay.holding(imagination.units.standard_batch(batch), layout)
     slots = ((lengths.cumsum(0) - lengths)[episodes] + starts)[:, None]
     imagined = imagination.episodes(replay.around(slots, n_past, n_past), generator)
     actions = replay.around(slots, 0, imagination.horizon).actions
