@@ -1,4 +1,5 @@
 import shutil
+import warnings
 
 import numpy as np
 import pytest
@@ -44,14 +45,16 @@ class Dials(ParallelEnv):
 def dials(tmp_path_factory):
     settings = read_updates([*TINY_MACT, "t_max=60", "seed=1"]).values
     folder = tmp_path_factory.mktemp("dials")
-    return mact.train("mact", lambda: Dials(), local_results_path=folder, **settings)
+    with warnings.catch_warnings(action="error"):
+        return mact.train("mact", lambda: Dials(), local_results_path=folder, **settings)
 
 
-@pytest.mark.filterwarnings("error")
 def test_it_passes_pettingzoos_own_tests(trained, dials):
-    for run in (trained("mact"), mact.load(dials.folder)):
-        parallel_api_test(run.imagined_env())
-        parallel_seed_test(run.imagined_env)
+    # As a mark, this would also fail on whatever an earlier test left to the garbage collector.
+    with warnings.catch_warnings(action="error"):
+        for run in (trained("mact"), mact.load(dials.folder)):
+            parallel_api_test(run.imagined_env())
+            parallel_seed_test(run.imagined_env)
 
 
 def test_it_can_be_stepped_to_the_tasks_limit(trained):
