@@ -11,7 +11,6 @@ from support import make_training
 from torch import nn
 
 import mact
-from mact.experiment.compatibility import SET_BY_TASK
 from mact.modules import world_models
 from mact.modules.views import View
 from mact.modules.world_models import tokenizer
@@ -66,8 +65,8 @@ def test_its_run_goes_on_to_the_losses_that_it_would_have_had(old_run, tmp_path)
 
 def evaluate_its_models(old_run, tmp_path, **changes):
     (models,) = tmp_path.rglob("models/*")
-    same = {key: value for key, value in old_run.config.items() if key != SET_BY_TASK}
-    same |= {"checkpoint_path": str(models), "local_results_path": str(tmp_path), "evaluate": True}
+    same = old_run.config | {"checkpoint_path": str(models), "evaluate": True}
+    same["local_results_path"] = str(tmp_path)
     (path := tmp_path / "same.yaml").write_text(json.dumps(same | changes))
     tested = mact.train(path, "gymma")
     assert tested.metrics["test_return_mean"].steps == [max(int(m.name) for m in models.iterdir())]

@@ -5,6 +5,8 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
 
+from ..experiment.compatibility import SET_BY_TASK
+from ..experiment.records import EARLIER_DATA
 from ..experiment.resume_points import CHANGEABLE_ON_RESUME
 from ..utils.errors import UsageError
 from .checks import BuiltConfig, check_config
@@ -21,6 +23,9 @@ __all__ = [
 ]
 
 UNCHANGED = Layer("", {})
+# What a stored config says of its run, beside the settings.
+RECORDS = {SET_BY_TASK, EARLIER_DATA, "data_steps", "data_digest"}
+RECORDS |= {"simulator_version", "resumed_under_simulator_version"}
 
 
 def build_config(
@@ -32,8 +37,13 @@ def build_config(
 
 def config_from_files(alg: str, env: str, typed: Layer, allow_new_keys: bool) -> BuiltConfig:
     """Merge the defaults, the environment's file, the algorithm's and `typed`; later ones win."""
-    files = [read_defaults(), read_file("envs", env), read_file("algs", alg)]
+    files = [read_defaults(), read_file("envs", env), _without_records(read_file("algs", alg))]
     return check_config(files, typed, allow_new_keys)
+
+
+def _without_records(file: Layer) -> Layer:
+    """So a run's config.json can start another run, which makes its own."""
+    return file._replace(values={k: v for k, v in file.values.items() if k not in RECORDS})
 
 
 def layer_of_call(overrides: dict[str, Any]) -> Layer:

@@ -64,8 +64,8 @@ def _require_parts_taken(config: dict[str, Any], n_parts: int) -> None:
     if not all(getattr(part, "takes_action_parts", False) for part in chosen):
         raise UsageError(
             f"This task's actions have {n_parts} parts, and {config['name']} can only choose one "
-            "action from a list. These can take them: mact, mact_paper, marie, mappo_tuned, mappo, "
-            "ippo, maa2c and ia2c."
+            "action from a list. These can take them: mact, mact_paper, marie, mappo_entity, bc, "
+            "mappo_tuned, mappo, ippo, maa2c and ia2c."
         )
 
 

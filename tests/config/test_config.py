@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -41,9 +42,17 @@ def test_values_are_stored_as_they_were_meant():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it_gives_the_same_config(tmp_path, encoding):
     path = tmp_path / "my algorithm.yaml"
-    text = MACT_YAML.replace("weight_decay: 0.01", "weight_decay: 1e-2")
+    text = MACT_YAML.replace("tokenizer_lr: 0.0001", "tokenizer_lr: 1e-4")
+    assert text != MACT_YAML
     path.write_text(text, encoding=encoding, newline="\r\n")
     assert build_config(str(path), "sc2sim") == build_config("mact", "sc2sim")
+
+
+def test_a_stored_config_gives_the_same_settings_again(tmp_path):
+    stored = build_config("mact", "sc2sim", ["env_args.map_name=8m", "seed=3"]).config
+    (path := tmp_path / "config.json").write_text(json.dumps(stored))
+    del stored["keys_set_by_task"]  # they are now given
+    assert build_config(str(path), "sc2sim").config == stored
 
 
 def test_without_the_game_sc2_is_exactly_the_simulator_and_says_so(no_game):
