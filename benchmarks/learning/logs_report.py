@@ -14,7 +14,7 @@ from .logs import CLONE, FROM_LOGS, METHODS, NO_CPC, NO_LOGS, SEEDS, STORED, rea
 
 SCORES = {"3m": "test_battle_won_mean", "routing": "test_return_mean"}
 GOALS = {"3m": (0.85, 0.95), "routing": (-184.6, -172)}  # the heuristic's return, and a good team's
-AXES = {"3m": ("Win rate on the simulator's 3m", (0, 1.02)), "routing": ("Return", (-500, -150))}
+AXES = {"3m": ("Win rate on the simulator's 3m", (0, 1.02)), "routing": ("Return", (-650, -150))}
 FORECASTS = ("obs_error_1", "obs_error_5", "reward_error_1", "reward_error_5", "end_error_1")
 SETTLED_FROM = 40  # the round
 
