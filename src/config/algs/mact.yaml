@@ -97,6 +97,5 @@ standardise_values: True # the critic predicts in units of the recent returns' m
 actor_lr: 0.001 # AdamW's learning rate
 critic_lr: 0.002 # likewise
 policy_muon_lr: 0.005 # Muon's, on the hidden matrices of both; null leaves them to AdamW
-settling_rounds: 25 # these three rates are divided by sqrt(1 + real rounds / this); null keeps them
 actor_averaging: 0.95 # tests play the actor's moving average: its decay per batch of rollouts
 policy_grad_clip: 1 # largest gradient norm, of actor and of critic

@@ -79,7 +79,6 @@ standardise_values: False # section 3
 actor_lr: 0.0005 # Table 2
 critic_lr: 0.0005 # Table 2
 policy_muon_lr: null # Table 2
-settling_rounds: null # Table 2
 actor_averaging: 0 # section 3
 policy_grad_clip: 1 # Table 2
 

@@ -74,11 +74,6 @@ class MACTLearner(ModelBasedLearner):
     def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
         if not self.replay.steps_seen:
             self._warn_of_the_cost()
-        if settling := self.settings.settling_rounds:
-            # It does not depend on t_max, so an extended run is the same as a longer one.
-            pace = (1 + t_env / self.rounds.interval / settling) ** -0.5
-            self.ppo.actor_optimiser.set_pace(pace)
-            self.ppo.critic_optimiser.set_pace(pace)
         super().train(batch, t_env, episode_num)
 
     def phases(self) -> list[Phase]:

@@ -47,14 +47,9 @@ class Muon(Optimiser):
         self, network: nn.Module, lr: float, muon_lr: float | None, clip: float, decay: float = 0
     ) -> None:
         super().__init__(Optimiser.adam(network.parameters(), lr, clip, decay).rule, clip)
-        self.full_rates, self.decay = (lr, muon_lr or 0), decay
-        self.set_pace(1)
+        self.muon_lr, self.decay = muon_lr or 0, decay
         self.matrices = hidden_matrices(network) if muon_lr else []
         self.momenta = [torch.zeros_like(matrix) for matrix in self.matrices]
-
-    def set_pace(self, share: float) -> None:
-        """From now on, both learning rates are this share of the ones given."""
-        self.rule.param_groups[0]["lr"], self.muon_lr = (share * rate for rate in self.full_rates)
 
     @torch.no_grad()
     def _descend(self) -> None:

@@ -90,17 +90,6 @@ def test_a_team_that_observes_more_trains_less_often_unless_told(map_name, given
     assert training.learner.rounds.interval == training.config["train_interval"] == used
 
 
-@pytest.mark.parametrize(("settling", "share"), [(2, 1 / 3), ("null", 1)])
-def test_the_policys_rates_fall_with_the_real_rounds(settling, share):
-    training = make_training(f"settling_rounds={settling}", "train_interval=100", "critic_lr=0.003")
-    learner, settings = training.learner, training.learner.settings
-    for t_env in (700, 1600):
-        learner.train(training.runner.run(), t_env, 0)
-    assert learner.ppo.critic_optimiser.rule.param_groups[0]["lr"] == pytest.approx(0.003 * share)
-    assert learner.ppo.actor_optimiser.muon_lr == pytest.approx(settings.policy_muon_lr * share)
-    assert learner.world_model_optimiser.muon_lr == settings.world_model_muon_lr
-
-
 def test_a_policy_update_changes_only_actor_and_critic():
     learner = train_one_round().learner
     parts = (learner.world_model, learner.mac.tokenizer, learner.mac.agent, learner.ppo.critic)
