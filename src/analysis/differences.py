@@ -6,16 +6,14 @@ from itertools import filterfalse
 
 from ..experiment.compatibility import SET_BY_TASK
 from ..experiment.folders import task_name
-from ..experiment.records import EARLIER_DATA
+from ..experiment.records import EARLIER_DATA, RECORDS
 from ..utils.settings import dotted
 from .runs import Run
 from .selection import as_text
 
 # They change neither the task nor what is learnt.
 BOOKKEEPING = re.compile(
-    r"name|env|(resumed_under_)?simulator_version|sc2_fallback|keys_set_by_task"
-    r"|data_(steps|digest|of_checkpoint\.\w+)|offline_test_interval"
-    r"|seed|repeat_id|hypergroup|banner|threads|use_cuda"
+    r"name|env|sc2_fallback|offline_test_interval|seed|repeat_id|hypergroup|banner|threads|use_cuda"
     r"|buffer_cpu_only|local_results_path|render|checkpoint_seconds|worker_timeout_seconds"
     r"|evaluate|save_replay"  # a run that trained has ignored them
     r"|test_(nepisode|batch_size|interval)|(\w+_)?log_\w*interval|save_model\w*|use_tensorboard"
@@ -47,7 +45,8 @@ def settings_of(run: Run) -> dict[str, str]:
     return {
         key: text
         for key, text in found.items()
-        if not (BOOKKEEPING.fullmatch(key) or key in derived or (key, text) in IMPLIED)
+        if key.partition(".")[0] not in RECORDS
+        and not (BOOKKEEPING.fullmatch(key) or key in derived or (key, text) in IMPLIED)
     }
 
 

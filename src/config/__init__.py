@@ -5,8 +5,7 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
 
-from ..experiment.compatibility import SET_BY_TASK
-from ..experiment.records import EARLIER_DATA
+from ..experiment.records import RECORDS
 from ..experiment.resume_points import CHANGEABLE_ON_RESUME
 from ..utils.errors import UsageError
 from .checks import BuiltConfig, check_config
@@ -23,9 +22,6 @@ __all__ = [
 ]
 
 UNCHANGED = Layer("", {})
-# What a stored config says of its run, beside the settings.
-RECORDS = {SET_BY_TASK, EARLIER_DATA, "data_steps", "data_digest"}
-RECORDS |= {"simulator_version", "resumed_under_simulator_version"}
 
 
 def build_config(
@@ -35,15 +31,17 @@ def build_config(
     return config_from_files(alg, env, read_updates(updates), allow_new_keys)
 
 
-def config_from_files(alg: str, env: str, typed: Layer, allow_new_keys: bool) -> BuiltConfig:
-    """Merge the defaults, the environment's file, the algorithm's and `typed`; later ones win."""
-    files = [read_defaults(), read_file("envs", env), _without_records(read_file("algs", alg))]
+def config_from_files(
+    alg: str, env: str, typed: Layer, allow_new_keys: bool, beside: Path = Path()
+) -> BuiltConfig:
+    """Merge the defaults, the environment's file, the algorithm's and `typed`; later ones win.
+
+    A run's config.json can be the algorithm's file, and the new run makes its own records.
+    """
+    env_file, alg_file = read_file("envs", env, beside), read_file("algs", alg, beside)
+    settings = {key: value for key, value in alg_file.values.items() if key not in RECORDS}
+    files = [read_defaults(), env_file, alg_file._replace(values=settings)]
     return check_config(files, typed, allow_new_keys)
-
-
-def _without_records(file: Layer) -> Layer:
-    """So a run's config.json can start another run, which makes its own."""
-    return file._replace(values={k: v for k, v in file.values.items() if k not in RECORDS})
 
 
 def layer_of_call(overrides: dict[str, Any]) -> Layer:

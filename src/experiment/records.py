@@ -20,12 +20,16 @@ from ..envs.absent import NO_ENV
 from ..utils.errors import UsageError
 from ..utils.files import read_json
 from ..utils.logging import HELD_OUT
+from .compatibility import SET_BY_TASK
 
 WIN_RATE = "test_battle_won_mean"
 # The first that a run has is its score. With individual rewards, the team's return is the last.
 SCORES = (WIN_RATE, "test_return_mean", "test_total_return_mean")
 HELD_OUT_ERROR = f"{HELD_OUT}obs_error_1"  # the score of a run that has no environment
 EARLIER_DATA = "data_of_checkpoint"  # a stored config's record of its models' `logs_behind`
+# What a stored config says of its run, beside the settings.
+RECORDS = {SET_BY_TASK, EARLIER_DATA, "data_steps", "data_digest"}
+RECORDS |= {"simulator_version", "resumed_under_simulator_version"}
 SACRED_FILES = {"config.json", "run.json", "metrics.json"}
 
 

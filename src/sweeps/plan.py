@@ -9,8 +9,8 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field, StrictInt
 
-from ..config.checks import check_config
-from ..config.layers import Layer, find_file, merge, nested, read_defaults, read_file, read_updates
+from ..config import config_from_files
+from ..config.layers import Layer, find_file, merge, nested, read_updates
 from ..config.yaml_files import read_yaml
 from ..envs.pettingzoo.keys import key_beside
 from ..experiment.folders import safe_name
@@ -116,9 +116,10 @@ def _jobs(point: dict[str, Any], seeds: list[int], path: Path, varying: set[str]
     if isinstance(task := settings.get("env_args.key"), str):
         settings["env_args.key"] = key_beside(task, path.parent)
     try:
-        files = [read_file("envs", env, path.parent), read_file("algs", alg, path.parent)]
         layer = Layer(f"by the sweep {path}", nested(settings.items()))
-        config, notices = check_config([read_defaults(), *files], layer, allow_new_keys=False)
+        config, notices = config_from_files(
+            alg, env, layer, allow_new_keys=False, beside=path.parent
+        )
     except UsageError as error:
         raise UsageError(f"{error}\nThat is in {alg} on {env}. No job was started.") from None
     shown = " ".join(f"{key}={value}" for key, value in settings.items() if key in varying)

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -118,3 +119,11 @@ def test_the_manuals_example(plan):
     example = plan("".join(re.findall(r"```yaml\n(.*?)```", manual, re.S)))
     assert len(example.jobs) == 21
     assert slurm_parameters(example)["array_parallelism"] == 20
+
+
+def test_a_runs_config_json_is_an_algorithm(plan, tmp_path):
+    (job,) = plan(SMALL.replace("qmix", "mact"), "horizon=7").jobs
+    (tmp_path / "config.json").write_text(json.dumps(job.config | {"data_steps": 5}))
+    (again,) = plan(SMALL.replace("qmix", "config.json")).jobs
+    assert again.config["horizon"] == 7
+    assert "data_steps" not in again.config
