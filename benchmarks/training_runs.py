@@ -3,11 +3,13 @@
 import json
 import os
 import platform
+import tempfile
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from cpuinfo import get_cpu_info
+from filelock import FileLock
 
 from tests.measured_runs import measure_command
 
@@ -29,6 +31,11 @@ def measure_run(*settings: str, alg: str = "mact", env: str = "sc2sim") -> dict[
         for name, curve in sorted(files["metrics"].items())
     }
     return cost | describe_machine() | {"config": files["config"], "curves": curves}
+
+
+def lock(name: str) -> FileLock:
+    """Held while a run is added to the results `name`, so that processes can share out the runs."""
+    return FileLock(Path(tempfile.gettempdir(), f"mact_{name}.lock"))
 
 
 def save(result: dict[str, Any], path: Path) -> None:

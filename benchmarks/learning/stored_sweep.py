@@ -21,8 +21,6 @@ from pathlib import Path
 from statistics import fmean, median
 from urllib.parse import unquote
 
-from filelock import FileLock
-
 from mact.analysis.documents import Section, Table, markdown
 from mact.analysis.packs import PACK_NAME, packed, read_pack, write_pack
 from mact.cli import main
@@ -32,7 +30,7 @@ from mact.sweeps.job import Job
 from mact.sweeps.plan import read_plan
 from tests.measured_runs import Condition, measure_command
 
-from ..training_runs import RESULTS, describe_machine
+from ..training_runs import RESULTS, describe_machine, lock
 
 KEPT = ("battle_won_mean", "return_mean", "obs_error_5", "obs_error_5_repeat", "return_gap")
 Cell = tuple[str, str, str]  # the environment with its rules, the task and the method
@@ -63,8 +61,7 @@ def store(name: str, job: Job, run: Record) -> None:
         return run.config["env"], task_name(run.config), run.entry["method"], run.config["seed"]
 
     run.entry["method"] = job.cells[0]
-    # Several processes may share out a sweep.
-    with FileLock(Path(tempfile.gettempdir(), f"mact_{name}.lock")):
+    with lock(name):
         runs = {title(each): each for each in [*read_stored(name), run]}
         write_pack(RESULTS / name / PACK_NAME, (runs[each] for each in sorted(runs)))
 

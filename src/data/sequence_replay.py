@@ -14,6 +14,8 @@ from ..modules.views import in_sight
 from ..utils.randomness import sample_index
 from ..utils.state import APPEND_ONLY
 
+REAL_SHARE = 0.5  # of the draws pass over logs, or a few real steps could not correct many logged
+
 
 def unseen_for(layout: EntityLayout, obs: Tensor) -> Tensor:
     """How many steps back each column was last in sight: (T, N, O) -> the same.
@@ -63,6 +65,7 @@ class SequenceReplay:
             "steps_left": field(dtype=torch.long),
         }
         self.slots_written = 0
+        self.slots_logged = 0  # the first so many came from `data`
         self.steps_seen = 0
         self._events: tuple[Tensor, Tensor] | None = None  # weighed again when more are written
 
@@ -75,6 +78,15 @@ class SequenceReplay:
 
     def __len__(self) -> int:
         return min(self.slots_written, self.capacity)
+
+    @property
+    def slots_played(self) -> int:
+        return self.slots_written - self.slots_logged
+
+    def add_logged(self, batch: EpisodeBatch) -> None:
+        """Before any that the run plays itself."""
+        self.add(batch)
+        self.slots_logged = self.slots_written
 
     def add(self, batch: EpisodeBatch) -> None:
         """Copy the episodes in. Of one that is longer than the ring, the end is kept."""
@@ -150,7 +162,11 @@ class SequenceReplay:
     def _sample_steps(self, count: int, generator: torch.Generator) -> Tensor:
         """Slots in which an action was taken, counted from the first ever written: (count, 1)."""
         uniform = torch.rand((count, 1), generator=generator, device=self.device)
-        ages = (uniform**self.recency * (len(self) - 1)).long()
+        span: int | Tensor = len(self)
+        if 0 < self.slots_played < len(self):
+            coins = torch.rand((count, 1), generator=generator, device=self.device)
+            span = torch.where(coins < REAL_SHARE, self.slots_played, len(self))
+        ages = (uniform**self.recency * (span - 1)).long()
         drawn = self.slots_written - 2 - ages  # the newest slot is always a final one
         # A final slot gives way to the first of the next episode, which no other segment covers.
         return drawn + (self.slots["steps_left"][drawn % self.capacity] == 0)
@@ -193,10 +209,12 @@ class SequenceReplay:
         return {
             APPEND_ONLY: {end: self._read(start, end) for start, end in bounds},
             "slots_written": self.slots_written,
+            "slots_logged": self.slots_logged,
             "steps_seen": self.steps_seen,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.slots_written, self.steps_seen = state["slots_written"], state["steps_seen"]
+        self.slots_logged = state.get("slots_logged", 0)  # format 2 had no logs
         for end, episode in state[APPEND_ONLY].items():
             self._write(episode, end)

@@ -63,6 +63,17 @@ def test_recency_sets_how_often_the_newest_quarter_is_drawn(recency, share):
     assert (drawn >= 3100).float().mean().item() == pytest.approx(share, abs=0.02)
 
 
+@pytest.mark.parametrize(("capacity", "share"), [(100, 0.5 + 0.5 * 0.1), (10, 1)])
+def test_half_of_the_draws_pass_over_the_logs(capacity, share):
+    replay, resumed = replay_of([], capacity), replay_of([], capacity)
+    for number in range(1, 10):
+        replay.add_logged(episode(number, 9))
+    replay.add(episode(10, 9))
+    resumed.load_state_dict(replay.state_dict())
+    drawn = resumed.sample(4000, before=0, length=1, generator=generator()).rewards
+    assert (drawn >= 1000).float().mean() == pytest.approx(share, abs=0.02)
+
+
 @pytest.mark.parametrize("terminated", [True, False])
 def test_episodes_are_copied_and_a_time_out_continues(terminated):
     replay, batch = replay_of([], 10), episode(1, 1, terminated)

@@ -81,7 +81,7 @@ class CloningLearner(PersistentLearner):
         self.cloning, self.units = Cloning(mac.agent, mac, self.settings), args.units
 
     def store_logged(self, batch: EpisodeBatch) -> None:
-        self.replay.add(batch)
+        self.replay.add_logged(batch)
 
     def train_offline(self, t_env: int) -> dict[str, float]:
         policy = Phase("policy", self._update_policy, self.settings.policy_updates)

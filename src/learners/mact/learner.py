@@ -28,6 +28,8 @@ from .duration import least_hours
 from .parts import TokenizerFit, build_critic
 from .settings import MACTSettings
 
+ANCHORED_ROUNDS = 20  # on real steps, over which the pull towards the logged policy fades
+
 
 class MACTLearner(ModelBasedLearner):
     settings_type = MACTSettings
@@ -102,15 +104,21 @@ class MACTLearner(ModelBasedLearner):
         n_past = max(self.world_model.context_steps, self.mac.settings.stacked_observations - 1)
         past = self._sample(self.settings.n_rollouts, n_past, n_past)
         rollouts = imagine(self.imagination, self.mac.agent, past, self.generators["imagination"])
-        stats, anchor = {}, None
+        stats = {}
         if self.behaviour and self.from_data_alone:
             stats = self.behaviour.update(self.replay, self.generators["replay"])
-            anchor = Anchor(self.behaviour.actor, self.settings.behaviour_kl_coef)
-        stats |= self.ppo.update(rollouts, self.generators["minibatches"], anchor)
+        stats |= self.ppo.update(rollouts, self.generators["minibatches"], self._anchor())
         self.mac.update_test_agent()
         return stats | {
             "imagined_return": stats["imagined_return"] * self.imagination.units.reward_scale
         }
+
+    def _anchor(self) -> Anchor | None:
+        """If it let go at once, the policy would exploit what real steps have yet to correct."""
+        share = 1 - self.replay.slots_played / (ANCHORED_ROUNDS * self.rounds.interval)
+        if not self.behaviour or share <= 0:
+            return None
+        return Anchor(self.behaviour.actor, self.settings.behaviour_kl_coef, share)
 
     def _sample(self, count: int, before: int, length: int) -> Segments:
         """Favouring rare rewards makes a model hopeful, which only real steps can correct."""

@@ -50,7 +50,7 @@ class ModelBasedLearner(PersistentLearner):
 
     def store_logged(self, batch: EpisodeBatch) -> None:
         """Store episodes from `data`, and learn nothing yet."""
-        self.replay.add(batch)
+        self.replay.add_logged(batch)
         self.rounds.pass_over(self.replay.steps_seen)
 
     def train_offline(self, t_env: int) -> dict[str, float]:

@@ -51,10 +51,11 @@ class Steps(NamedTuple):
 
 
 class Anchor(NamedTuple):
-    """A policy that the actor is held to, in place of the uniform one."""
+    """A policy that the actor is held to."""
 
     actor: MACTActor
     coef: float
+    share: float  # of the pull. The rest is towards the uniform policy, as it is without an anchor
 
 
 def survival(continuations: Tensor) -> Tensor:
@@ -118,13 +119,12 @@ class PPO:
             "policy_entropy": masked_mean(policy.entropy(), weights),
         }
         loss = stats["pg_loss"] - settings.entropy_coef * stats["policy_entropy"]
+        pull = settings.uniform_kl_coef * masked_mean(policy.divergence_from_uniform(), weights)
         if anchor:
             with torch.no_grad():
                 other = anchor.actor(steps.inputs, steps.avail_actions)
             stats["behaviour_kl"] = masked_mean(policy.divergence_from(other), weights)
-            pull = anchor.coef * stats["behaviour_kl"]
-        else:
-            pull = settings.uniform_kl_coef * masked_mean(policy.divergence_from_uniform(), weights)
+            pull = pull.lerp(anchor.coef * stats["behaviour_kl"], anchor.share)
         self.actor_optimiser.step(loss + pull)
         return stats
 

@@ -102,4 +102,14 @@ def test_offline_the_actor_is_held_back_from_what_only_the_model_praises(habits,
     batch = training.units.standard_batch(training.offline.held_out[:])
     inputs, avail_actions, _ = read_last_step(learner.mac, every_step(learner.mac, batch))
     assert (learner.mac.agent(inputs, avail_actions).probs[..., 2].mean() > 0.5) == strays
-    assert "behaviour_kl" not in learner.update_policy()  # real steps have begun
+
+
+def test_the_pull_towards_the_clone_fades_over_twenty_rounds_of_real_steps(habits):
+    training = make_training(f"data={habits}", "train_interval=2", env="none")
+    learner, shares = training.learner, []
+    two_episodes = training.units.standard_batch(training.offline.held_out[:])  # of 4 slots each
+    for _ in range(5):
+        shares.append(learner._anchor().share)
+        learner.replay.add(two_episodes)
+    assert shares == pytest.approx([1, 0.8, 0.6, 0.4, 0.2])
+    assert "behaviour_kl" not in learner.update_policy()
