@@ -71,7 +71,8 @@ def train(method: str, task: str, seed: int, real_3m: Path, folder: Path) -> dic
         settings |= {"test_nepisode": 100, "test_batch_size": 100}
         settings |= {"gamma": 0.9} if config == "mact" else {}
     settings |= {"t_max": REAL_STEPS[task]} if method == NO_LOGS else {"data": logs, "t_max": 0}
-    settings |= {"cpc_coef": 0} if method == NO_CPC else {}
+    if method == NO_CPC:  # only its forecasts are reported, and a second model has no part in them
+        settings |= {"cpc_coef": 0, "disagreement_coef": 0}
 
     started = time.process_time()
     run = mact.train(config, env, **settings)

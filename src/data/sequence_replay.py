@@ -106,6 +106,10 @@ class SequenceReplay:
             self._write(values, self.slots_written)
             self.steps_seen += n_slots - 1
 
+    def reward_deviation(self) -> Tensor:
+        acted, rewards = self.slots["steps_left"][: len(self)] > 0, self.slots["rewards"]
+        return rewards[: len(self)][acted].std(correction=0)
+
     def sample_observations(self, count: int, generator: torch.Generator) -> Tensor:
         """Single agents' observations, (count, O)."""
         obs = self.slots["obs"][: len(self)].flatten(0, 1)

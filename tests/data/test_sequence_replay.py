@@ -74,6 +74,10 @@ def test_half_of_the_draws_pass_over_the_logs(capacity, share):
     assert (drawn >= 1000).float().mean() == pytest.approx(share, abs=0.02)
 
 
+def test_the_deviation_of_rewards_skips_the_slots_that_have_none():
+    assert replay_of([1, 1], capacity=9).reward_deviation() == 50  # of 100 and 200
+
+
 @pytest.mark.parametrize("terminated", [True, False])
 def test_episodes_are_copied_and_a_time_out_continues(terminated):
     replay, batch = replay_of([], 10), episode(1, 1, terminated)

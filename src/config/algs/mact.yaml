@@ -91,6 +91,7 @@ eps_clip: 0.2 # PPO's clipping range
 entropy_coef: 0 # weight of the entropy bonus
 uniform_kl_coef: 0.016 # weight of KL(uniform, policy), which keeps every action in use
 behaviour_kl_coef: 0.05 # with data, it first gives way to KL(policy, a clone of the logged one)
+disagreement_coef: 0.25 # with data, the price of a second model's doubt, in deviations of the reward
 joint_exploration: 0.5 # share of real steps on which all agents sample with one random number
 use_ce_for_value: True # two-hot values; False regresses symlog values
 standardise_values: True # the critic predicts in units of the recent returns' mean and deviation

@@ -1,6 +1,7 @@
 """Algorithm 1: store real episodes, then train tokenizer, world model and policy in rounds."""
 
 from copy import deepcopy
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,8 +12,6 @@ from ...components.episode_buffer import EpisodeBatch
 from ...components.segments import Segments
 from ...controllers.mact_controller import MACTController
 from ...data.sequence_replay import Events, SequenceReplay
-from ...modules.nn.layers import follow
-from ...modules.nn.muon import Muon
 from ...modules.units import Units
 from ...modules.world_models import TokenWorldModel
 from ...utils.logging import Logger
@@ -24,11 +23,13 @@ from ..model_based.learner import ModelBasedLearner
 from ..model_based.policy_update import PPO, Anchor
 from ..model_based.rounds import Phase, Rounds
 from .cloning import Cloning
+from .doubt import DoubtedModel
 from .duration import least_hours
+from .model_fit import ModelFit
 from .parts import TokenizerFit, build_critic
 from .settings import MACTSettings
 
-ANCHORED_ROUNDS = 20  # on real steps, over which the pull towards the logged policy fades
+CAUTIOUS_ROUNDS = 20  # on real steps, over which the guards of offline learning fade
 
 
 class MACTLearner(ModelBasedLearner):
@@ -45,31 +46,27 @@ class MACTLearner(ModelBasedLearner):
         self.replay = SequenceReplay(
             settings.replay_capacity, settings.replay_recency, layout, args.device
         )
-        with seeded_initialisation(args.seed, "world model and critic"):
-            self.world_model = self.fitted_model = mac.world_model or mac.build_world_model(args)
-            critic = build_critic(mac, settings.critic_type, args)
-            if settings.world_model_averaging:
-                # Gradients go to a twin, and the model that imagines is its moving average.
-                self.fitted_model = mac.build_world_model(args)
-                self.fitted_model.load_state_dict(self.world_model.state_dict())
         self.autocast = autocast(args.device, settings.precision)
+        with seeded_initialisation(args.seed, "world model and critic"):
+            build = partial(mac.build_world_model, args)
+            self.world_model = mac.world_model or build()
+            critic = build_critic(mac, settings.critic_type, args)
+            self.model_fit = ModelFit(self.world_model, build, settings, self.autocast)
         units = getattr(args, "units", None) or Units()  # a stock EPyMARL converts nothing
         self.imagination = Imagination(
             self.world_model, mac.views_of, settings.horizon, self.autocast, units
         )
 
         self.ppo = PPO(mac.agent, critic, settings)
-        self.behaviour = None
-        if getattr(args, "data", None) and settings.behaviour_kl_coef:
-            self.behaviour = Cloning(deepcopy(mac.agent), mac, settings)
         self.tokenizer_fit = TokenizerFit(mac.tokenizer, settings, self.generators)
-        self.world_model_optimiser = Muon(
-            self.fitted_model,
-            settings.world_model_lr,
-            settings.world_model_muon_lr,
-            settings.world_model_grad_clip,
-            settings.weight_decay,
-        )
+        self.behaviour, self.second_fit, has_logs = None, None, getattr(args, "data", None)
+        if has_logs and settings.behaviour_kl_coef:
+            self.behaviour = Cloning(deepcopy(mac.agent), mac, settings)
+        if has_logs and settings.disagreement_coef:
+            # AC-CPC would only make it slower: nothing reads its representations.
+            build = partial(mac.build_world_model, SimpleNamespace(**vars(args) | {"cpc_coef": 0}))
+            with seeded_initialisation(args.seed, "second world model"):
+                self.second_fit = ModelFit(build(), build, settings, self.autocast)
         interval = settings.steps_between_rounds(layout.n_agents, layout.obs_size)
         self.rounds = Rounds(settings.warmup_steps, interval, logger, settings.learner_log_interval)
 
@@ -89,36 +86,38 @@ class MACTLearner(ModelBasedLearner):
         return self.tokenizer_fit.update(self.replay)
 
     def update_world_model(self) -> dict[str, Tensor]:
-        model = self.world_model
-        segments = self._sample(
-            self.settings.world_model_batch_size, model.context_steps, model.segment_length
-        )
-        with self.autocast:
-            losses = self.fitted_model.losses(segments, self.generators["augmentation"])
-        self.world_model_optimiser.step(losses.total)
-        if decay := self.settings.world_model_averaging:
-            follow(self.world_model, self.fitted_model, decay)
-        return losses.stats
+        if self.second_fit and self.caution:
+            self._update(self.second_fit)
+        return self._update(self.model_fit)
 
     def update_policy(self) -> dict[str, Tensor]:
+        settings, imagination, stats, anchor = self.settings, self.imagination, {}, None
+        if self.second_fit and self.caution:
+            price = self.caution * settings.disagreement_coef * self.replay.reward_deviation()
+            doubted = DoubtedModel(self.world_model, self.second_fit.model, price)
+            imagination = imagination._replace(model=doubted)
         n_past = max(self.world_model.context_steps, self.mac.settings.stacked_observations - 1)
-        past = self._sample(self.settings.n_rollouts, n_past, n_past)
-        rollouts = imagine(self.imagination, self.mac.agent, past, self.generators["imagination"])
-        stats = {}
-        if self.behaviour and self.from_data_alone:
-            stats = self.behaviour.update(self.replay, self.generators["replay"])
-        stats |= self.ppo.update(rollouts, self.generators["minibatches"], self._anchor())
+        past = self._sample(settings.n_rollouts, n_past, n_past)
+        rollouts = imagine(imagination, self.mac.agent, past, self.generators["imagination"])
+        if self.behaviour and self.caution:
+            anchor = Anchor(self.behaviour.actor, settings.behaviour_kl_coef, self.caution)
+            if self.from_data_alone:
+                stats = self.behaviour.update(self.replay, self.generators["replay"])
+        stats |= self.ppo.update(rollouts, self.generators["minibatches"], anchor)
         self.mac.update_test_agent()
         return stats | {
             "imagined_return": stats["imagined_return"] * self.imagination.units.reward_scale
         }
 
-    def _anchor(self) -> Anchor | None:
-        """If it let go at once, the policy would exploit what real steps have yet to correct."""
-        share = 1 - self.replay.slots_played / (ANCHORED_ROUNDS * self.rounds.interval)
-        if not self.behaviour or share <= 0:
-            return None
-        return Anchor(self.behaviour.actor, self.settings.behaviour_kl_coef, share)
+    @property
+    def caution(self) -> float:
+        """It fades from 1, or the policy would exploit what real steps have yet to correct."""
+        return max(0, 1 - self.replay.slots_played / (CAUTIOUS_ROUNDS * self.rounds.interval))
+
+    def _update(self, fit: ModelFit) -> dict[str, Tensor]:
+        count, model = self.settings.world_model_batch_size, fit.model
+        segments = self._sample(count, model.context_steps, model.segment_length)
+        return fit.update(segments, self.generators["augmentation"])
 
     def _sample(self, count: int, before: int, length: int) -> Segments:
         """Favouring rare rewards makes a model hopeful, which only real steps can correct."""
@@ -137,18 +136,14 @@ class MACTLearner(ModelBasedLearner):
             )
 
     def _models(self) -> dict[str, Stateful]:
-        twin = {"fitted_model": self.fitted_model} if self.settings.world_model_averaging else {}
-        return {
-            "world_model": self.world_model,
-            **twin,
-            "tokenizer_opt": self.tokenizer_fit.optimiser,
-            "world_model_opt": self.world_model_optimiser,
-            **self.ppo.models(),
-        }
+        tokenizer = {"tokenizer_opt": self.tokenizer_fit.optimiser}
+        return self.model_fit.models() | tokenizer | self.ppo.models()
 
     def _parts(self) -> dict[str, Stateful | torch.Generator]:
-        """The clone is not among the models: another run that loads those has its own logs."""
-        if not self.behaviour:
-            return super()._parts()
-        actor, optimiser = self.behaviour.actor, self.behaviour.optimiser
-        return {**super()._parts(), "behaviour": actor, "behaviour_opt": optimiser}
+        """What logs need is not among the models: another run that loads those has its own logs."""
+        parts = super()._parts()
+        if self.behaviour:
+            parts |= {"behaviour": self.behaviour.actor, "behaviour_opt": self.behaviour.optimiser}
+        if self.second_fit:
+            parts |= {f"second_{name}": part for name, part in self.second_fit.models().items()}
+        return parts

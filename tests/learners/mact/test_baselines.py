@@ -109,7 +109,7 @@ def test_the_pull_towards_the_clone_fades_over_twenty_rounds_of_real_steps(habit
     learner, shares = training.learner, []
     two_episodes = training.units.standard_batch(training.offline.held_out[:])  # of 4 slots each
     for _ in range(5):
-        shares.append(learner._anchor().share)
+        shares.append(learner.caution)
         learner.replay.add(two_episodes)
     assert shares == pytest.approx([1, 0.8, 0.6, 0.4, 0.2])
     assert "behaviour_kl" not in learner.update_policy()

@@ -134,12 +134,14 @@ def test_tests_play_the_averaged_actor():
 
 def test_rollouts_use_the_average_of_the_model_that_is_fitted():
     learner = train_one_round("world_model_averaging=0.75").learner
-    average, fitted = (m.outcome_head.discount for m in (learner.world_model, learner.fitted_model))
+    average, fitted = (
+        m.outcome_head.discount for m in (learner.world_model, learner.model_fit.fitted)
+    )
     before = average.bias.clone()
     learner.update_world_model()
     assert fitted.bias != before
     assert_close(average.bias, 0.75 * before + 0.25 * fitted.bias)
-    assert learner.fitted_model.tokenizer is learner.mac.tokenizer
+    assert learner.model_fit.fitted.tokenizer is learner.mac.tokenizer
 
 
 def test_the_model_that_is_fitted_is_compiled_too(monkeypatch):
@@ -156,7 +158,7 @@ def test_the_model_that_is_fitted_is_compiled_too(monkeypatch):
     monkeypatch.setattr(torch, "compile", compile_by_counting)
     monkeypatch.setitem(world_models.REGISTRY, "transformer", Compiled)
     learner = train_one_round().learner
-    assert set(calls) == {learner.world_model.perceiver, learner.fitted_model.perceiver}
+    assert set(calls) == {learner.world_model.perceiver, learner.model_fit.fitted.perceiver}
 
 
 @pytest.mark.parametrize("form", WORLD_MODELS)
@@ -276,7 +278,7 @@ def test_a_latent_actor_acts_on_what_it_would_imagine_and_hears_the_others(form)
 def test_updates_stay_on_their_device_and_never_wait_for_it(monkeypatch, form):
     """Meta tensors have no values, so reading one, or mixing one with a CPU tensor, raises."""
     learner = train_one_round(form).learner
-    for network in (learner.world_model, learner.fitted_model, learner.ppo.critic):
+    for network in (learner.world_model, learner.model_fit.fitted, learner.ppo.critic):
         network.to("meta")
     for network in learner.mac.networks().values():
         network.to("meta")
