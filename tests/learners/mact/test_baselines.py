@@ -89,14 +89,19 @@ def test_cloning_refuses_real_steps_and_needs_data(habits):
         make_args(f"data={habits}", "t_max=5", alg="bc")
 
 
-@pytest.mark.parametrize(("coef", "strays"), [(0, True), (1, False)])
-def test_offline_the_actor_is_held_back_from_what_only_the_model_praises(habits, coef, strays):
-    words = (f"data={habits}", f"behaviour_kl_coef={coef}", "n_rollouts=16", "actor_lr=0.01")
-    training = make_training(*words, "policy_updates=8", "ppo_minibatches=2", env="none")
+@pytest.mark.parametrize(("kl", "doubt", "strays"), [(0, 0, True), (1, 0, False), (0, 9, False)])
+def test_offline_the_actor_is_held_back_from_what_only_the_model_praises(habits, kl, doubt, strays):
+    words = (f"data={habits}", f"behaviour_kl_coef={kl}", f"disagreement_coef={doubt}")
+    words += ("n_rollouts=16", "actor_lr=0.01", "policy_updates=8", "ppo_minibatches=2")
+    training = make_training(*words, env="none")
     learner, step = training.learner, training.learner.world_model.step
-    learner.world_model.step = lambda memory, view, actions, generator: step(
-        memory, view, actions, generator
-    )._replace(reward=(actions == 2).sum(1).float())
+
+    def fancifully(memory, view, actions, generator):
+        outcome, untried = step(memory, view, actions, generator), (actions == 2).float()
+        seen = outcome.view._replace(obs=outcome.view.obs + 10 * untried[..., None])
+        return outcome._replace(view=seen, reward=untried.sum(1))
+
+    learner.world_model.step = fancifully
     for _ in range(2):
         learner.train_offline(0)
     batch = training.units.standard_batch(training.offline.held_out[:])
@@ -104,7 +109,7 @@ def test_offline_the_actor_is_held_back_from_what_only_the_model_praises(habits,
     assert (learner.mac.agent(inputs, avail_actions).probs[..., 2].mean() > 0.5) == strays
 
 
-def test_the_pull_towards_the_clone_fades_over_twenty_rounds_of_real_steps(habits):
+def test_the_guards_fade_over_twenty_rounds_of_real_steps(habits):
     training = make_training(f"data={habits}", "train_interval=2", env="none")
     learner, shares = training.learner, []
     two_episodes = training.units.standard_batch(training.offline.held_out[:])  # of 4 slots each
@@ -113,3 +118,5 @@ def test_the_pull_towards_the_clone_fades_over_twenty_rounds_of_real_steps(habit
         learner.replay.add(two_episodes)
     assert shares == pytest.approx([1, 0.8, 0.6, 0.4, 0.2])
     assert "behaviour_kl" not in learner.update_policy()
+    learner.update_world_model()
+    assert not learner.second_fit.optimiser.rule.state  # it costs nothing any more
