@@ -3,9 +3,8 @@
 python -m benchmarks.learning.logs REAL_3M_FILE PATTERN
 
 Trains the runs whose titles match PATTERN, such as "* on 3m, seed 11", and stores their curves for
-logs_report.py. All 27 take about 130 CPU-minutes. The file is ODIS's "medium" set for 3m. Each seed
-has other logs of routing, 5,000 random steps, and of the simulator's 3m, 2,000 battles of a half-
-trained team.
+logs_report.py. All 21 take about 120 CPU-minutes. The file is ODIS's "medium" set for 3m. Routing's
+logs are 5,000 random steps, other ones for each seed.
 """
 
 import json
@@ -27,14 +26,8 @@ from .own_task import EXAMPLES
 STORED = RESULTS / "logs" / "runs.json"
 SEEDS = (11, 12, 13)
 FROM_LOGS, NO_CPC, CLONE, NO_LOGS = "mact", "mact without AC-CPC", "bc", "mact without logs"
-SIMULATED = "simulated 3m"  # its logs and its tests come from one world
-METHODS = {
-    "3m": (FROM_LOGS, NO_CPC, CLONE, NO_LOGS),
-    "routing": (FROM_LOGS, CLONE, NO_LOGS),
-    SIMULATED: (FROM_LOGS, CLONE),
-}
+METHODS = {"3m": (FROM_LOGS, NO_CPC, CLONE, NO_LOGS), "routing": (FROM_LOGS, CLONE, NO_LOGS)}
 REAL_STEPS = {"3m": 8_000, "routing": 5_000}
-HALF_TRAINED = {"t_max": 6_000, "batch_size_run": 8, "ppo_epochs": 4, "td_lambda": 0.8}
 ROUTING_EPISODES = 125  # of 40 steps
 KEPT = ("*test_battle_won_mean", "*test_return_mean", "held_out_*_error_[15]*", "held_out_return_*")
 
@@ -47,23 +40,13 @@ def read_stored() -> dict[str, Any]:
     return json.loads(STORED.read_text()) if STORED.exists() else {}
 
 
-def log_a_half_trained_team(path: Path, seed: int) -> float:
-    """Returns the share of the logged battles that it won."""
-    settings = {"env_args": {"map_name": "3m"}, "seed": seed, "local_results_path": path.parent}
-    run = mact.train("mappo_entity", "sc2sim", **settings, **HALF_TRAINED)
-    return run.record(path, episodes=2_000, greedy=False)["battle_won_mean"]
-
-
 def train(method: str, task: str, seed: int, real_3m: Path, folder: Path) -> dict[str, Any]:
     """`FROM_LOGS` is measured after its offline rounds, and then goes on with real steps."""
     config = "bc" if method == CLONE else "mact"
     settings: dict[str, Any] = {"seed": seed, "local_results_path": folder, "test_interval": 500}
-    result: dict[str, Any] = {}
-    if task != "routing":
+    if task == "3m":
         env, logs = "sc2sim", real_3m
         settings |= {"env_args": {"map_name": "3m"}, "test_nepisode": 200, "test_batch_size": 100}
-        if task == SIMULATED:
-            result["wins_in_the_logs"] = log_a_half_trained_team(logs := folder / "3m.h5", seed)
     else:
         example = import_module("learn_from_logs")
         env, logs = example.Routing, folder / "routing.h5"
@@ -76,14 +59,14 @@ def train(method: str, task: str, seed: int, real_3m: Path, folder: Path) -> dic
 
     started = time.process_time()
     run = mact.train(config, env, **settings)
-    result["cpu_minutes"] = round((time.process_time() - started) / 60, 1)
-    if task != "routing" and method == CLONE:  # its greedy play repeats one battle, won or lost
+    result: dict[str, Any] = {"cpu_minutes": round((time.process_time() - started) / 60, 1)}
+    if task == "3m" and method == CLONE:  # its greedy play repeats one battle, won or lost
         sampled = run.record(folder / "sampled.h5", episodes=200, greedy=False)
         result["wins_when_sampling"] = sampled["battle_won_mean"]
     if task == "routing" and method != NO_LOGS:
         team = run.team()
         result["on_the_examples_jobs"] = round(example.mean_return(team.act, team.reset), 1)
-    if method == FROM_LOGS and task in REAL_STEPS:
+    if method == FROM_LOGS:
         run.resume(t_max=REAL_STEPS[task])
     for name, (steps, values) in sorted(run.metrics.items()):
         if any(fnmatch(name, pattern) for pattern in KEPT):

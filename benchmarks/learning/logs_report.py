@@ -9,23 +9,19 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from mact.analysis.curves import COLOURS
-from mact.experiment.records import WIN_RATE
 
-from . import logs
-from .logs import CLONE, FROM_LOGS, METHODS, NO_CPC, NO_LOGS, SIMULATED
+from .logs import CLONE, FROM_LOGS, NO_CPC, NO_LOGS, SEEDS, STORED, read_stored, title
 
-RUNS = logs.read_stored()
-SCORES = {"3m": WIN_RATE, SIMULATED: WIN_RATE, "routing": "test_return_mean"}
-TITLES = {"3m": "Logs of the game's 3m", SIMULATED: "Logs of the simulator's", "routing": "Routing"}
+RUNS = read_stored()
+SCORES = {"3m": "test_battle_won_mean", "routing": "test_return_mean"}
 GOALS = {"3m": (0.85, 0.95), "routing": (-184.6, -172)}  # the heuristic's return, and a good team's
-AXES = {WIN_RATE: ("Wins in the simulator", (0, 1.02)), SCORES["routing"]: ("Return", (-650, -150))}
-SINGLES = ("on_the_examples_jobs", "wins_in_the_logs", "wins_when_sampling", "cpu_minutes")
+AXES = {"3m": ("Win rate on the simulator's 3m", (0, 1.02)), "routing": ("Return", (-650, -150))}
 FORECASTS = ("obs_error_1", "obs_error_5", "reward_error_1", "reward_error_5", "end_error_1")
 SETTLED_FROM = 40  # the round
 
 
 def seeds(method: str, task: str) -> list[dict[str, Any]]:
-    return [RUNS[logs.title(method, task, seed)] for seed in logs.SEEDS]
+    return [RUNS[title(method, task, seed)] for seed in SEEDS]
 
 
 def print_row(*labels: str, **cells: Iterable[str]) -> None:
@@ -45,14 +41,15 @@ def steps_to(goal: float, steps: list[int], scores: list[float]) -> str:
 
 def print_tables() -> None:
     for task, score in SCORES.items():
-        for method in (method for method in METHODS[task] if method != NO_LOGS):
+        for method in (FROM_LOGS, CLONE):
             runs = seeds(method, task)
+            singles = ("on_the_examples_jobs", "wins_when_sampling", "cpu_minutes")
             print_row(
                 task,
                 method,
                 final=(f"{run[f'offline_{score}'][1][-1]:.4g}" for run in runs),
                 settled=(settled_range(*run[f"offline_{score}"]) for run in runs),
-                **{name: [str(run[name]) for run in runs] for name in SINGLES if name in runs[0]},
+                **{name: [str(run[name]) for run in runs] for name in singles if name in runs[0]},
             )
     for name in FORECASTS:
         errors = {
@@ -64,33 +61,29 @@ def print_tables() -> None:
             ]
         }
         print_row(name, **errors)
-    for task, goals in GOALS.items():
+    for task, score in SCORES.items():
         for method in (FROM_LOGS, NO_LOGS):
-            curves = [run[SCORES[task]] for run in seeds(method, task)]
-            steps = {f"to {goal}": [steps_to(goal, *c) for c in curves] for goal in goals}
+            curves = [run[score] for run in seeds(method, task)]
+            steps = {f"to {goal}": [steps_to(goal, *c) for c in curves] for goal in GOALS[task]}
             print_row(task, method, **steps, final=(f"{curve[1][-1]:.4g}" for curve in curves))
 
 
 def draw() -> None:
-    figure = Figure((11, 6), layout="constrained")
-    colours, lines = dict(zip(METHODS["3m"], COLOURS, strict=False)), {}
-    rows = {
+    figure = Figure((9, 6), layout="constrained")
+    colours, lines = dict(zip((FROM_LOGS, NO_LOGS, CLONE), COLOURS, strict=False)), {}
+    panels = {
         "Offline rounds": ("offline_", (FROM_LOGS, CLONE)),
         "Real steps": ("", (FROM_LOGS, NO_LOGS)),
     }
-    for row, (x_name, (prefix, methods)) in zip(figure.subplots(2, 3), rows.items(), strict=True):
-        for axes, (task, score) in zip(row, SCORES.items(), strict=True):
-            if not set(methods) <= set(METHODS[task]):
-                axes.set_axis_off()
-                spare = axes
-                continue
+    for row, (task, score) in zip(figure.subplots(2, 2, sharey="row"), SCORES.items(), strict=True):
+        for axes, (x_name, (prefix, methods)) in zip(row, panels.items(), strict=True):
             for method in methods:
                 for run in seeds(method, task):
                     (lines[method],) = axes.plot(*run[prefix + score], color=colours[method], lw=1)
-            y_name, limits = AXES[score]
-            axes.set(title=TITLES[task], xlabel=x_name, ylabel=y_name, ylim=limits)
-    spare.legend(lines.values(), lines, loc="center", frameon=False)
-    figure.savefig(logs.STORED.with_name("curves.png"), dpi=100)
+            axes.set(title=task, xlabel=x_name, ylim=AXES[task][1])
+        row[0].set_ylabel(AXES[task][0])
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=3, frameon=False)
+    figure.savefig(STORED.with_name("curves.png"), dpi=100)
 
 
 if __name__ == "__main__":
