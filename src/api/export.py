@@ -115,16 +115,12 @@ def _as_pt2(program: torch.export.ExportedProgram) -> bytes:
 
 
 def _as_onnx(program: torch.export.ExportedProgram) -> bytes:
-    """The tokenizer finds a number's word by two operators that ONNX lacks."""
+    """The tokenizer finds a number's word by an operator that ONNX lacks."""
 
     def search(borders: Tensor, values: Tensor) -> Tensor:
         return (borders.unsqueeze(-2) < values.unsqueeze(-1)).sum(-1)
 
-    def sort(values: Tensor, stable: bool) -> Any:
-        return values.topk(values.shape[-1], largest=False)  # ONNX's keeps the order of equals
-
-    aten = torch.ops.aten
-    program = program.run_decompositions({aten.searchsorted.Tensor: search, aten.sort.stable: sort})
+    program = program.run_decompositions({torch.ops.aten.searchsorted.Tensor: search})
     model = torch.onnx.export(
         program, dynamo=True, input_names=INPUTS, output_names=OUTPUTS, verbose=False
     )

@@ -26,7 +26,8 @@ def symexp(values: Tensor) -> Tensor:
 
 def squash(values: Tensor) -> Tensor:
     """Leave [-1, 1] as it is and grow logarithmically outside, so features of any scale fit."""
-    return values.clamp(-1, 1) * (1 + values.abs().clamp(min=1).log())
+    within = values.clamp(-1, 1)
+    return within.addcmul(within, values.abs().clamp_(min=1).log_())
 
 
 def unsquash(values: Tensor) -> Tensor:

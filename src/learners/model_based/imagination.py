@@ -99,7 +99,7 @@ def imagine(
     return _joined(turns) if n_turns > 1 else turns[0]
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def roll_out(episodes: ImaginedEpisodes, actor: MACTActor) -> Rollouts:
     """The actor runs outside the model's autocast: PPO's ratios need it in full precision."""
     inputs, steps = [actor.read(episodes.views, episodes.latents)], []

@@ -82,7 +82,7 @@ class PPO:
     ) -> dict[str, Tensor]:
         """Train actor and critic on one batch."""
         weights = survival(rollouts.continuations)
-        with torch.no_grad():
+        with torch.inference_mode():
             values = torch.stack([self.critic(inputs) for inputs in rollouts.inputs], 1)
         discounts = self.settings.gamma * rollouts.continuations
         returns = lambda_returns(rollouts.rewards, discounts, values, self.settings.td_lambda)

@@ -31,7 +31,7 @@ class ReadOut(nn.Linear):
 def mlp(n_inputs: int, width: int, n_outputs: int, start_at_zero: bool = False) -> nn.Sequential:
     """One hidden layer."""
     output = (ReadOut if start_at_zero else nn.Linear)(width, n_outputs)
-    return nn.Sequential(nn.Linear(n_inputs, width), nn.ReLU(inplace=True), output)
+    return nn.Sequential(nn.Linear(n_inputs, width), nn.ReLU(), output)
 
 
 @torch.no_grad()

@@ -3,6 +3,7 @@
 torch's own takes no stacked matrices, and works in bfloat16, which many processors only emulate.
 """
 
+from collections import defaultdict
 from typing import Any
 
 import torch
@@ -24,7 +25,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     linear, cubic, quintic = NEWTON_SCHULZ
     result = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(NEWTON_SCHULZ_STEPS):
-        gram = result @ result.mT
+        gram = result.bmm(result.mT)
         higher = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
         result = torch.baddbmm(result, higher, result, beta=linear)
     return result
@@ -53,14 +54,18 @@ class Muon(Optimiser):
 
     @torch.no_grad()
     def _descend(self) -> None:
+        by_shape = defaultdict(list)  # small matrices go much faster together
         for matrix, momentum in zip(self.matrices, self.momenta, strict=True):
-            if matrix.grad is None:
-                continue
-            ahead = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
-            direction = orthogonalise(ahead.view(-1, *matrix.shape[-2:])).reshape(matrix.shape)
-            size = self.muon_lr * ADAMS_STEP_SIZE * max(matrix.shape[-2:]) ** 0.5
-            matrix.mul_(1 - self.muon_lr * self.decay).sub_(direction, alpha=size)
-            matrix.grad = None  # so that AdamW passes it by
+            if matrix.grad is not None:
+                ahead = matrix.grad.lerp_(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
+                by_shape[matrix.shape].append((matrix, ahead))
+                matrix.grad = None  # so that AdamW passes it by
+        for shape, pairs in by_shape.items():
+            matrices, aheads = zip(*pairs, strict=True)
+            directions = orthogonalise(torch.stack(aheads).flatten(0, -3)).reshape(-1, *shape)
+            size = self.muon_lr * ADAMS_STEP_SIZE * max(shape[-2:]) ** 0.5
+            for matrix, direction in zip(matrices, directions, strict=True):
+                matrix.mul_(1 - self.muon_lr * self.decay).sub_(direction, alpha=size)
         super()._descend()
 
     def state_dict(self) -> dict[str, Any]:

@@ -39,7 +39,7 @@ class Block(nn.Module):
         else:
             n_new, stop = inputs.shape[1], start + inputs.shape[1]
             cached[0, :, :, start:stop], cached[1, :, :, start:stop] = keys, values
-            mask = inputs.new_ones((n_new, stop), dtype=torch.bool).tril(start)
+            mask = inputs.new_ones((n_new, stop)).tril(start).bool() if n_new > 1 else None
             keys, values = cached[:, :, :, :stop].unbind()
             attended = F.scaled_dot_product_attention(queries, keys, values, mask)
         attended = self.attention_output(attended.transpose(1, 2).flatten(2))

@@ -57,22 +57,22 @@ def info_nce(
     n_groups = -(-valid.shape[1] // candidates) if candidates else 1
 
     def grouped(pairs: Tensor) -> Tensor:
+        """(offsets, Q, C) -> (offsets * groups, pairs, C)"""
         padded = F.pad(pairs, (0, 0, 0, -pairs.shape[1] % n_groups))
-        return padded.unflatten(1, (-1, n_groups)).transpose(1, 2)
+        return padded.unflatten(1, (-1, n_groups)).transpose(1, 2).flatten(0, 1)
 
-    counted = grouped(valid[..., None])[..., 0]  # (offsets, groups, pairs)
-    logits = (grouped(queries) @ grouped(keys).mT).float() - 1e9 * ~counted[..., None, :]
-    log_probs = logits.log_softmax(-1)
-    of_own_key = log_probs.diagonal(dim1=-2, dim2=-1)
-    correct = of_own_key >= log_probs.detach().amax(-1)
-    shares = counted / counted.sum((1, 2), keepdim=True).clamp(min=1)
-    return -(of_own_key * shares).sum((1, 2)), (correct * shares).sum((1, 2))
+    counted = grouped(valid[..., None].float()).mT
+    logits = torch.baddbmm(1e9 * (counted - 1), grouped(queries), grouped(keys).mT)
+    log_probs = logits.float().log_softmax(-1)
+    of_own_key = log_probs.diagonal(dim1=1, dim2=2).reshape(len(valid), -1)
+    correct = of_own_key >= log_probs.detach().amax(-1).view_as(of_own_key)
+    shares = F.normalize(counted.reshape_as(of_own_key), p=1)
+    return -(of_own_key * shares).sum(1), (correct * shares).sum(1)
 
 
 def look_ahead(series: Tensor, n_offsets: int) -> Tensor:
-    """(B, T, N, C) -> (offsets, B, T, N, C): entry k holds step t + k, or zeros past the end."""
-    padded = F.pad(series, (0, 0, 0, 0, 0, n_offsets - 1))
-    return torch.stack([padded[:, k : k + series.shape[1]] for k in range(n_offsets)])
+    """(B, T, N, C) -> (B, T, N, offsets, C): entry k holds step t + k, or zeros past the end."""
+    return F.pad(series, (0, 0, 0, 0, 0, n_offsets - 1)).unfold(1, n_offsets, 1).mT
 
 
 def _initial_weights(n_offsets: int, n_inputs: int, n_outputs: int) -> nn.Parameter:
@@ -90,17 +90,20 @@ class OffsetProjections(nn.Module):
         self.hidden_bias = nn.Parameter(torch.zeros(n_offsets, 1, width))
         self.output_bias = nn.Parameter(torch.zeros(n_offsets, 1, width))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        """(offsets, B, T, N, C) -> (offsets, B * T * N, Z)"""
-        hidden = F.elu(torch.baddbmm(self.hidden_bias, inputs.flatten(1, 3), self.hidden))
-        return torch.baddbmm(self.output_bias, hidden, self.output)
+    def forward(self, inputs: Tensor, masks: Tensor | float = 1) -> Tensor:
+        """(B, T, N, C) -> (offsets, B, T, N, Z). `masks`, (offsets, C, 1), hide inputs."""
+        weights = (self.hidden * masks).mT.flatten(0, 1)
+        hidden = F.elu(F.linear(inputs, weights, self.hidden_bias.flatten()))
+        by_offset = hidden.view(-1, *self.output.shape[:2]).transpose(0, 1)
+        outputs = torch.baddbmm(self.output_bias, by_offset, self.output)
+        return outputs.unflatten(1, inputs.shape[:-1])
 
 
 class ActionConditionedCPC(nn.Module):
     """Predicts an agent's Perceiver context k steps on, from its state and its next k actions."""
 
     weights: Tensor  # (offsets,)
-    window_masks: Tensor  # (offsets, offsets * A): offset k sees the first k actions
+    masks: Tensor  # (offsets, 2 * D + offsets * A, 1): offset k sees h, e and the first k actions
 
     def __init__(self, settings: CPCSettings, width: int, n_actions: int) -> None:
         super().__init__()
@@ -108,10 +111,9 @@ class ActionConditionedCPC(nn.Module):
         weights = torch.tensor(offset_weights(n_offsets, settings.lambda_cpc))
         self.register_buffer("weights", weights, persistent=False)
         masks = torch.ones(n_offsets, n_offsets).tril(-1).repeat_interleave(n_actions, 1)
-        self.register_buffer("window_masks", masks, persistent=False)
-        self.predictors = OffsetProjections(
-            n_offsets, 2 * width + masks.shape[1], settings.cpc_width
-        )
+        masks = F.pad(masks, (2 * width, 0), value=1)
+        self.register_buffer("masks", masks[..., None], persistent=False)
+        self.predictors = OffsetProjections(n_offsets, masks.shape[1], settings.cpc_width)
         self.projectors = OffsetProjections(n_offsets, width, settings.cpc_width)
 
     def losses(
@@ -154,13 +156,12 @@ class ActionConditionedCPC(nn.Module):
         if settings.detach_keys:
             positives = positives.detach()
 
-        window = torch.cat(look_ahead(actions, n_offsets).unbind(), -1)
-        windows = window * self.window_masks[:, None, None, None]
-        state = torch.cat([hidden, context], -1).expand(n_offsets, -1, -1, -1, -1)
+        window = look_ahead(actions, n_offsets).flatten(-2)
+        queries = self.predictors(torch.cat([hidden, context, window], -1), self.masks)
+        # What rolls round from a segment's start is not valid.
+        keys = torch.stack([each.roll(-k, 1) for k, each in enumerate(self.projectors(positives))])
+        valid = alive & look_ahead(alive[..., None], n_offsets)[..., 0].movedim(-1, 0)
         losses, accuracies = info_nce(
-            self.predictors(torch.cat([state, windows], -1)),
-            self.projectors(look_ahead(positives, n_offsets)),
-            (alive[..., None] & look_ahead(alive[..., None], n_offsets)).flatten(1),
-            settings.cpc_candidates,
+            queries.flatten(1, 3), keys.flatten(1, 3), valid.flatten(1), settings.cpc_candidates
         )
         return (self.weights * losses).sum(), (self.weights * accuracies).sum()

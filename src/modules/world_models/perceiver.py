@@ -31,9 +31,9 @@ class Perceiver(nn.Module):
     def forward(self, slots: Tensor) -> Tensor:
         """(B, T, N, slots, D) -> e, (B, T, N, D)"""
         n_agents, width = self.queries.shape
-        inputs = (slots + (self.agent_embedding + self.slot_embedding)).flatten(2, 3)
+        inputs = (slots + (self.agent_embedding + self.slot_embedding)).flatten(2, 3).contiguous()
         probes = self.fold_keys(self.queries).view(-1, width) * width**-0.5  # (N * heads, D)
-        attention = (inputs @ probes.T).mT.softmax(-1)
+        attention = (inputs @ probes.T).softmax(-2).mT.contiguous()
         pooled = (attention @ inputs).view(*slots.shape[:2], n_agents, -1)
         context = self.queries + self.values(pooled)
         context = context + self.feed_forward(context)

@@ -7,7 +7,7 @@ from typing import Annotated, cast
 import torch
 import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationInfo, field_validator
-from torch import Tensor
+from torch import Tensor, nn
 
 from ...components.entity_layout import EntityLayout
 from ...utils.maths import squash, unsquash
@@ -36,6 +36,25 @@ class TokenizerSettings(Settings):
         if (width is None) == (info.data.get("n_tokens") is None):
             raise ValueError("exactly one of it and n_tokens must be null")
         return width
+
+
+class Line(nn.Module):
+    """Codebooks of single numbers, in order: a binary search replaces a product with every code."""
+
+    borders: Tensor  # (K, V - 1): halfway between neighbours
+    order: Tensor  # (K, V)
+
+    def __init__(self, codes: Tensor, codebook_of: Tensor) -> None:
+        """(codebooks, V) and (K,)"""
+        super().__init__()
+        ordered, order = codes.sort(stable=True)
+        borders = (ordered[:, 1:] + ordered[:, :-1]) / 2
+        self.register_buffer("borders", borders[codebook_of], persistent=False)
+        self.register_buffer("order", order[codebook_of], persistent=False)
+
+    def nearest(self, values: Tensor) -> Tensor:
+        """(B, K) -> the same."""
+        return self.order.gather(1, torch.searchsorted(self.borders, values.T.contiguous())).T
 
 
 class VQTokenizer(Tokenizer):
@@ -75,22 +94,26 @@ class VQTokenizer(Tokenizer):
         self.encoder = mlp(pieces.width, settings.tokenizer_width, code_width, start_at_zero=True)
         self.decoder = mlp(code_width, settings.tokenizer_width, pieces.width, start_at_zero=True)
         self.register_buffer("words", self._decode_codes())
+        self._lay_out_words()
+        self.register_load_state_dict_post_hook(VQTokenizer._lay_out_words)
 
     @torch.no_grad()
     def encode(self, obs: Tensor) -> Tensor:
         pieces = self._cut(obs.reshape(-1, obs.shape[-1]))
         if self.pieces.width == 1:  # the best word for a number is the nearest: no encoder needed
-            nearest = self._nearest(pieces, self.words[:, 1:])
+            nearest = self.word_line.nearest(pieces[..., 0])
         else:
             # bfloat16 confuses near codes: the world model would learn other tokens than are seen.
             with torch.autocast(obs.device.type, enabled=False):
                 nearest = self._nearest(self._to_latents(pieces), self.codes)
-        return ((nearest + 1) * pieces.any(-1)).reshape(*obs.shape[:-1], -1)
+        present = pieces.abs().sum(-1).sign().long()
+        return ((nearest + 1) * present).reshape(*obs.shape[:-1], -1)
 
     def decode(self, tokens: Tensor) -> Tensor:
-        places = tokens + self.codebook_of * self.words.shape[1]
-        pieces = unsquash(self.words).flatten(0, 1)[places].flatten(-2)
-        return pieces.gather(-1, self.column_places.expand(*tokens.shape[:-1], -1))
+        words = self.words.mT[self.codebook_of]  # (K, W, V)
+        by_piece = tokens.flatten(0, -2).T[:, None].expand(-1, self.pieces.width, -1)
+        columns = words.gather(-1, by_piece).flatten(0, 1).index_select(0, self.column_places)
+        return unsquash(columns.T.contiguous()).view(*tokens.shape[:-1], -1)
 
     def losses(self, obs: Tensor, generator: torch.Generator) -> Losses:
         pieces = self._cut(obs)  # (B, K, W)
@@ -107,9 +130,9 @@ class VQTokenizer(Tokenizer):
         return Losses(total, {"tokenizer_loss": total, "codebook_use": use})
 
     def _cut(self, obs: Tensor) -> Tensor:
-        """(B, O) -> (B, K, W)"""
-        columns = self.columns.flatten().expand(len(obs), -1)
-        return F.pad(squash(obs), (0, 1)).gather(1, columns).unflatten(1, self.columns.shape)
+        """(B, O) -> (B, K, W), stored with B last."""
+        columns = F.pad(squash(obs).T, (0, 0, 0, 1)).contiguous()
+        return columns.index_select(0, self.columns.flatten()).T.unflatten(1, self.columns.shape)
 
     def _to_latents(self, pieces: Tensor) -> Tensor:
         return F.pad(pieces, (0, self.code_width - self.pieces.width)) + self.encoder(pieces)
@@ -119,11 +142,8 @@ class VQTokenizer(Tokenizer):
 
     def _nearest(self, latents: Tensor, codes: Tensor) -> Tensor:
         """(B, K, W), (codebooks, V - 1, W) -> (B, K)"""
-        if codes.shape[-1] == 1:  # on a line, a binary search replaces the product with every code
-            ordered, order = codes[..., 0].sort(stable=True)
-            borders = ((ordered[:, 1:] + ordered[:, :-1]) / 2)[self.codebook_of]
-            ranks = torch.searchsorted(borders, latents[..., 0].T.contiguous())
-            return order[self.codebook_of].gather(1, ranks).T
+        if codes.shape[-1] == 1:
+            return Line(codes[..., 0], self.codebook_of).nearest(latents[..., 0])
         codes = codes[self.codebook_of].mT  # (K, W, V - 1)
         half_norms = codes.square().sum(1, keepdim=True) / 2
         closeness = torch.baddbmm(-half_norms, latents.transpose(0, 1), codes)
@@ -153,6 +173,10 @@ class VQTokenizer(Tokenizer):
             codes.copy_(torch.where(recycled[:, None], points[candidates], codes))
             usage.masked_fill_(recycled, 2 * UNUSED_BELOW)
         self.words.copy_(self._decode_codes())
+        self._lay_out_words()
+
+    def _lay_out_words(self, *_: object) -> None:
+        self.word_line = Line(self.words[:, 1:, 0], self.codebook_of)
 
 
 REGISTRY: dict[str, Callable[[EntityLayout, SimpleNamespace], Tokenizer]] = {"vq": VQTokenizer}

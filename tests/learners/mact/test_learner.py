@@ -118,7 +118,8 @@ def test_imagination_takes_only_available_actions_and_records_what_the_actor_saw
     assert not rollouts.avail_actions[:, 1:].all()
     assert rollouts.avail_actions.gather(-1, rollouts.actions[..., None]).all()
     steps = zip(rollouts.inputs[:-1], rollouts.avail_actions.unbind(1), strict=True)
-    log_probs = torch.stack([actor(*step).log_probs for step in steps], 1)
+    with torch.no_grad():
+        log_probs = torch.stack([actor(*step).log_probs for step in steps], 1)
     assert_close(log_probs.gather(-1, rollouts.actions[..., None])[..., 0], rollouts.log_probs)
 
 
@@ -251,6 +252,7 @@ def test_a_latent_actor_acts_on_what_it_would_imagine_and_hears_the_others(form)
     randomise(learner.ppo.critic)
     rollouts = imagine_from(learner, learner.replay.around(torch.tensor([[t]]), 2, 2), horizon=2)
 
+    @torch.no_grad()
     def act():
         mac.init_hidden(1)
         return [mac.forward(batch, step) for step in range(t + 1)][-1]

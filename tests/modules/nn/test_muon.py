@@ -32,6 +32,16 @@ def test_only_hidden_matrices_depart_from_adam(muon_lr, differing):
     assert [name for name in found if not torch.equal(found[name], expected[name])] == differing
 
 
+def test_matrices_of_one_shape_each_follow_their_own_gradient():
+    network = mlp(8, 8, 8)
+    before, gradients = deepcopy(network), {0: torch.randn(8, 8), 2: 100 * torch.randn(8, 8)}
+    loss = sum((network[k].weight * gradient).sum() for k, gradient in gradients.items())
+    Muon(network, 0.01, muon_lr=1, clip=1e9).step(loss)
+    for k, gradient in gradients.items():
+        expected = 0.2 * 8**0.5 * orthogonalise(gradient[None])[0]
+        assert_close(before[k].weight - network[k].weight, expected, atol=1e-4, rtol=0)
+
+
 def test_a_layers_role_decides_and_not_its_weights():
     network = mlp(8, 8, 8, start_at_zero=True)
     torch.nn.init.zeros_(network[0].weight)

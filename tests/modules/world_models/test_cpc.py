@@ -1,4 +1,5 @@
 from math import e, log
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -45,16 +46,23 @@ def test_capped_info_nce_compares_within_groups():
     assert accuracy.item() == pytest.approx(2 / 3)
 
 
+def project(network, offset, inputs):
+    hidden = torch.nn.functional.elu(inputs @ network.hidden[offset] + network.hidden_bias[offset])
+    return (hidden @ network.output[offset] + network.output_bias[offset])[0]
+
+
 def test_offset_k_pairs_step_t_with_its_next_k_actions_and_step_t_plus_k():
-    cpc, inputs, seen = make_cpc(), make_inputs(), {}
-    hidden, context, positives, actions, _ = inputs
-    cpc.predictors.register_forward_pre_hook(lambda _, given: seen.update(query=given[0][2]))
-    cpc.projectors.register_forward_pre_hook(lambda _, given: seen.update(key=given[0][2]))
-    cpc(*inputs)
+    cpc, inputs = make_cpc(), make_inputs()
+    hidden, context, positives, actions, alive = inputs
+    for weights in cpc.parameters():
+        torch.nn.init.normal_(weights, std=0.2)
+    with patch("mact.modules.world_models.cpc.info_nce", wraps=info_nce) as contrast:
+        cpc(*inputs)
+    queries, keys = (part[2].unflatten(0, alive.shape) for part in contrast.call_args.args[:2])
     window = [*torch.eye(3)[actions[0, 1:3, 2]], torch.zeros(3)]
-    expected = torch.cat([hidden[0, 1, 2], context[0, 1, 2], *window])
-    assert torch.equal(seen["query"][0, 1, 2], expected)
-    assert torch.equal(seen["key"][0, 1, 2], positives[0, 3, 2])
+    read = torch.cat([hidden[0, 1, 2], context[0, 1, 2], *window])
+    torch.testing.assert_close(queries[0, 1, 2], project(cpc.predictors, 2, read))
+    torch.testing.assert_close(keys[0, 1, 2], project(cpc.projectors, 2, positives[0, 3, 2]))
 
 
 def test_offsets_count_only_pairs_inside_the_segment_and_are_weighted():

@@ -53,6 +53,14 @@ def test_a_single_feature_takes_the_nearest_word():
     assert nearest.mean() < 0.05
 
 
+def test_a_loaded_tokenizer_searches_the_words_that_it_loaded():
+    obs = torch.rand(100, 13)
+    saved, loaded = (trained_on(scale * obs, SMALL_LAYOUT, updates=5, width=1) for scale in (1, -1))
+    assert not torch.equal(loaded.encode(obs), saved.encode(obs))
+    loaded.load_state_dict(saved.state_dict())
+    assert torch.equal(loaded.encode(obs), saved.encode(obs))
+
+
 @pytest.mark.parametrize("width", [1, 2])
 def test_tokens_do_not_depend_on_the_world_models_precision(width):
     obs = torch.rand(100, 13)

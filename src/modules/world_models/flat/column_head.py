@@ -97,7 +97,7 @@ class ColumnHead(nn.Module):
         death, outputs, latest, usual, chain = self._read(features, columns)
         lives, following = is_alive(following), self._by_block(following)
         heard = _with_neighbours(_changes(following, latest, usual.detach()))
-        outputs = outputs + (chain.flatten(1, 2) @ heard).view_as(outputs)
+        outputs = _add_product(outputs, chain, heard)
         misses = ColumnChange.read(outputs, latest, usual).loss(following) * self.is_column
         misses = misses.sum((0, 1)).view_as(lives)
         return DEATH_WEIGHT * cross_entropy(death, 1 - lives) + lives * misses
@@ -114,7 +114,7 @@ class ColumnHead(nn.Module):
         drawn, changes = torch.empty_like(latest), _changes(latest, latest, usual)
         heard = _with_neighbours(changes).unflatten(1, (3, -1, N_SIGNALS))
         for p in range(self.shape[1]):
-            own = torch.baddbmm(outputs[:, p], chain[:, p], heard.flatten(1, 3))
+            own = _add_product(outputs[:, p], chain[:, p], heard)
             value = ColumnChange.read(own, latest[:, p], usual[:, p]).draw(*noises[:, :, p])
             drawn[:, p] = value = value * self.is_column[:, p]
             news = _with_neighbours(_changes(value, latest[:, p], usual[:, p]))
@@ -124,9 +124,10 @@ class ColumnHead(nn.Module):
     def _read(self, features: Tensor, columns: Tensor) -> tuple[Tensor, ...]:
         """Death's logits, the outputs, the latest values, the usual moves and the chain."""
         said = torch.stack([self._by_block(part) for part in columns.chunk(N_SIGNALS, -1)], 2)
-        outputs = self.outputs.weight @ features.flatten(0, 1).T + self.outputs.bias[:, None]
-        outputs = outputs.view(*self.shape, N_OUTPUTS, -1).float()
-        outputs = outputs + (DIRECT_GAIN * self.skip @ said.flatten(1, 2)).view_as(outputs)
+        read = torch.addmm(
+            self.outputs.bias[:, None], self.outputs.weight, features.flatten(0, 1).T
+        )
+        outputs = _add_product(read.view(*self.shape, N_OUTPUTS, -1), DIRECT_GAIN * self.skip, said)
         lived = is_alive(columns[..., : self.n_columns])
         death = LOGIT_GAIN * (self.death(features)[..., 0].float() + 2 - 3 * lived)
         usual = self._by_block(self.usual_moves()) + 1 - self.is_column
@@ -143,6 +144,12 @@ class ColumnHead(nn.Module):
 def is_alive(obs: Tensor) -> Tensor:
     """(..., O) -> (...). A dead or absent agent observes zeros."""
     return obs.abs().sum(-1).sign()
+
+
+def _add_product(outputs: Tensor, weights: Tensor, inputs: Tensor) -> Tensor:
+    """Block by block: (K, ..., M) + (K, ..., C) @ (K, C, M), where C may be several axes."""
+    flat = (part.flatten(1, -2) for part in (outputs, weights, inputs))
+    return torch.baddbmm(*flat).view_as(outputs).float()
 
 
 def _changes(following: Tensor, latest: Tensor, usual_move: Tensor) -> Tensor:
