@@ -87,6 +87,19 @@ def test_its_models_keep_their_networks_under_todays_recipe(old_run, tmp_path):
     assert [used[key] for key in today] == [None, False, False]
 
 
+def test_its_mappo_tuned_models_keep_their_networks(tmp_path):
+    brief = {"t_max": 1, "test_nepisode": 2, "batch_size_run": 2, "runner": "episode"}
+    brief["local_results_path"] = str(tmp_path)
+    mact.train("mappo_tuned", "sc2sim", **brief, hidden_dim=64, use_rnn=True)
+    (stamp,) = tmp_path.glob("models/*/*/checkpoint.json")
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"format": 2}))
+    models = str(stamp.parents[1])
+    used = mact.train(
+        "mappo_tuned", "sc2sim", **brief, checkpoint_path=models, evaluate=True
+    ).config
+    assert (used["hidden_dim"], used["use_rnn"]) == (64, True)
+
+
 class Standstill(WorldModel):
     """Expects nothing to change, and a reward that it learns."""
 

@@ -90,6 +90,12 @@ def train(job: Job, until: Condition | None = None) -> Record:
     return run
 
 
+def below_best_stretch(values: list[float]) -> float:
+    """How far the last test lies below the best mean of three in a row."""
+    best = max(fmean(values[max(0, end - 3) : end]) for end in range(1, len(values) + 1))
+    return best - values[-1]
+
+
 def scores(cells: dict[Cell, list[Record]]) -> Table:
     rows = []
     for cell, runs in cells.items():
@@ -99,11 +105,15 @@ def scores(cells: dict[Cell, list[Record]]) -> Table:
         shown = ("{:.0%}" if runs[0].score_name == WIN_RATE else "{:.2f}").format
         steps, finals = f"{budget:,}", [values[-1] for values in tests]
         overall = fmean(map(fmean, tests))
-        figures = [", ".join(map(shown, finals)), shown(median(finals)), shown(overall)]
+        fall = max(map(below_best_stretch, tests))
+        figures = [", ".join(map(shown, finals)), *map(shown, (median(finals), overall, fall))]
         rows.append([*cell, steps, *figures])
     header = ["Environment", "Task", "Method", "Steps", "Each seed", "Median", "Mean of all tests"]
-    caption = "The win rate or else the return, at the test that closes the budget."
-    return Table("Scores", caption, header, rows, text_columns=3)
+    caption = (
+        "The win rate or else the return, at the test that closes the budget. The fall is the "
+        "most by which a seed ends below its best mean of three tests in a row."
+    )
+    return Table("Scores", caption, [*header, "Fall"], rows, text_columns=3)
 
 
 def costs(cells: dict[Cell, list[Record]]) -> Table:

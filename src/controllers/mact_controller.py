@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from ..components.action_selectors import JointSelector
@@ -13,6 +14,7 @@ from ..components.entity_layout import EntityLayout
 from ..components.episode_buffer import EpisodeBatch, Scheme
 from ..components.segments import Segments
 from ..components.task import SINGLE_CHOICE
+from ..components.tie_breaking import TieBreaker
 from ..modules import world_models
 from ..modules.agents.mact_actor import MACTActor, PolicyNetworkSettings
 from ..modules.nn.layers import follow
@@ -32,6 +34,7 @@ class MACTControllerSettings(PolicyNetworkSettings):
     # A copy of an earlier mact.yaml lacks these.
     relative_positions: bool = False
     joint_exploration: Fraction = 0.0
+    tie_ratio: float = Field(default=1, ge=1)
 
 
 class MACTController(Controller):
@@ -56,6 +59,9 @@ class MACTController(Controller):
             self.agent = MACTActor(self.layout, settings).to(args.device)
             self.world_model = self.build_world_model(args) if settings.latent_width else None
         self.test_agent = deepcopy(self.agent).requires_grad_(False)
+        self.tie_breaker = TieBreaker(layout.n_agents, layout.n_actions, settings.tie_ratio).to(
+            args.device
+        )
         self.action_selector = JointSelector(args, settings.joint_exploration)
 
     def build_world_model(self, args: SimpleNamespace) -> world_models.WorldModel:
@@ -95,5 +101,8 @@ class MACTController(Controller):
             latents = self.world_model.start_from(views)[1] if self.world_model else None
         actor = self.test_agent if test_mode else self.agent
         policy = actor(actor.read(views, latents), ep_batch["avail_actions"][:, t].bool())
-        greedy = test_mode and self.settings.test_greedy
-        return actor.likeliest_kind(policy.probs) if greedy else policy.probs
+        if not (test_mode and self.settings.test_greedy):
+            return policy.probs
+        if actor.n_targets:  # agents that aim must break their ties alike, to agree on a target
+            return actor.likeliest_kind(policy.probs)
+        return self.tie_breaker(policy.probs, now.clock)

@@ -78,6 +78,8 @@ def inherited_settings(folder: Path) -> dict[str, Any]:
         return {"calibrate_units": False}
     config = stamped_config(saved := read_json(path), path)
     older = network_settings_of_format_2(config) if saved["format"] < 3 else {}
+    if saved["format"] < 3 and config.get("learner") == "ppo_learner":  # mappo_tuned has changed
+        older |= {key: config[key] for key in ("hidden_dim", "use_rnn") if key in config}
     logs = {EARLIER_DATA: logs_behind(config)} if logs_behind(config) else {}
     if config.get("mac") == "mact_mac":
         older |= {key: config.get(key, before) for key, before in LATER_NETWORK_KEYS.items()}

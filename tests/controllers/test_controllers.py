@@ -50,7 +50,7 @@ def test_the_central_critic_reads_state_observations_and_previous_actions(greedy
 
 @pytest.mark.parametrize(
     "updates",
-    ["agent=rnn", "agent=rnn use_rnn=False", "agent=atm", "agent=atm_relational", "agent=amrl"],
+    ["use_rnn=True", "use_rnn=False", "agent=atm", "agent=atm_relational", "agent=amrl"],
 )
 @pytest.mark.parametrize("alg", ["atm_qmix", "mappo_tuned"])
 def test_unrolling_equals_stepping_in_values_and_gradients(alg, updates):

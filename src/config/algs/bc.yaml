@@ -26,6 +26,7 @@ stacked_observations: 1 # as in mact
 use_recall: True # as in mact
 policy_width: 64 # as in mact
 entity_width: 32 # as in mact
+tie_ratio: 2 # as in mact
 policy_grad_clip: 1 # as in mact
 replay_capacity: 250000 # as in mact
 policy_updates: 6 # as in mact

@@ -99,4 +99,5 @@ actor_lr: 0.001 # AdamW's learning rate
 critic_lr: 0.002 # likewise
 policy_muon_lr: 0.005 # Muon's, on the hidden matrices of both; null leaves them to AdamW
 actor_averaging: 0.95 # tests play the actor's moving average: its decay per batch of rollouts
+tie_ratio: 2 # in a greedy test, actions within this ratio of the likeliest take turns; 1 for none
 policy_grad_clip: 1 # largest gradient norm, of actor and of critic

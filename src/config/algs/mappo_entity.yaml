@@ -26,6 +26,7 @@ stacked_observations: 1 # as in mact
 use_recall: True # as in mact
 policy_width: 64 # as in mact
 entity_width: 32 # as in mact
+tie_ratio: 2 # as in mact
 policy_grad_clip: 1 # as in mact
 critic_type: team_critic # as in mact
 use_ce_for_value: True # as in mact
@@ -38,7 +39,7 @@ batch_size: null # likewise
 t_max: 50000 # environment steps to train for
 test_interval: 2000 # steps between tests
 bootstrap_time_outs: True # values look past a time-out
-td_lambda: 0.8 # of the λ-return
+td_lambda: 0.5 # of the λ-return
 ppo_epochs: 4 # passes over each batch
 ppo_minibatches: 2 # minibatches per pass
 eps_clip: 0.2 # PPO's clipping range

@@ -10,14 +10,15 @@ buffer_size: null  # follows batch_size_run
 batch_size: null  # likewise
 t_max: 50000  # environment steps to train for
 critic_type: cv_critic  # reads the global state
-hidden_dim: 64  # width of the networks
+hidden_dim: 128  # width of the networks
+use_rnn: False  # the agents have no memory
 lr: 0.001  # learning rate
 entropy_coef: 0.01  # weight of the entropy bonus
 target_update_interval_or_tau: 1  # returns use the latest critic
 epochs: 10  # passes over each batch
 eps_clip: 0.2  # PPO's clipping range
 test_interval: 2000  # steps between tests
-gae_lambda: 0.9  # of the λ-return
+gae_lambda: 0.6  # of the λ-return
 minibatches: 2  # per epoch
 recompute_advantages: False  # once per batch
 standardise_advantages: True  # within each batch

@@ -17,7 +17,7 @@ hypernet_layers: 2  # depth of the networks that give its weights
 t_max: 50000  # environment steps to train for
 test_interval: 2000  # steps between tests
 updates_per_iteration: 2  # updates after each episode
-td_lambda: 0.6  # of the target's λ-return
+td_lambda: 0.3  # of the target's λ-return
 lr: 0.001  # learning rate
 standardise_rewards: True  # by their running statistics
 unbiased_statistics: True  # rewards are scaled, not shifted

@@ -88,7 +88,5 @@ class MACTActor(nn.Module):
 
     def likeliest_kind(self, probabilities: Tensor) -> Tensor:
         """Zeroes all other kinds of action, so attacking cannot lose by having many targets."""
-        if not self.n_targets:
-            return probabilities
         kinds = self.rows.action_kinds
         return probabilities * kinds.T[(probabilities @ kinds).argmax(-1)]
