@@ -147,7 +147,7 @@ class TaskSpaces:
         """Only Discrete actions can aim at entities."""
         discrete = [space for space in self.action_spaces if isinstance(space, Discrete)]
         if len(discrete) == self.n_agents:
-            ranges = [range(space.start, space.start + space.n) for space in discrete]
+            ranges = [range(int(s.start), int(s.start) + int(s.n)) for s in discrete]
             return entity_layout_from(entities, parts, self.obs_size, ranges)
         layout = entity_layout_from(entities, parts, self.obs_size, [range(0)] * self.n_agents)
         unaimed = ((NO_TARGET,) * self.n_actions,) * self.n_agents

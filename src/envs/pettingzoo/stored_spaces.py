@@ -58,7 +58,7 @@ def nearest_member(space: Space, flat: np.ndarray) -> Any:
             values = flat if np.issubdtype(space.dtype, np.floating) else flat.round()
             return values.reshape(space.shape).clip(space.low, space.high).astype(space.dtype)
         case spaces.Discrete():
-            return space.start + flat.argmax()
+            return int(space.start) + flat.argmax()
         case spaces.MultiDiscrete():
             choices = [one_hot.argmax() for one_hot in np.split(flat, space.nvec.cumsum()[:-1])]
             return (np.reshape(choices, space.shape) + space.start).astype(space.dtype)
