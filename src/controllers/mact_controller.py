@@ -34,7 +34,7 @@ class MACTControllerSettings(PolicyNetworkSettings):
     # A copy of an earlier mact.yaml lacks these.
     relative_positions: bool = False
     joint_exploration: Fraction = 0.0
-    tie_ratio: float = Field(default=1, ge=1)
+    tie_ratio: float = Field(default=1.0, ge=1)
 
 
 class MACTController(Controller):

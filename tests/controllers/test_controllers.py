@@ -50,7 +50,13 @@ def test_the_central_critic_reads_state_observations_and_previous_actions(greedy
 
 @pytest.mark.parametrize(
     "updates",
-    ["use_rnn=True", "use_rnn=False", "agent=atm", "agent=atm_relational", "agent=amrl"],
+    [
+        "agent=rnn use_rnn=True",
+        "agent=rnn use_rnn=False",
+        "agent=atm",
+        "agent=atm_relational",
+        "agent=amrl",
+    ],
 )
 @pytest.mark.parametrize("alg", ["atm_qmix", "mappo_tuned"])
 def test_unrolling_equals_stepping_in_values_and_gradients(alg, updates):

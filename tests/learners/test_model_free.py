@@ -34,6 +34,8 @@ def flat(network):
 def test_it_learns_to_open_the_doors_and_answer_the_cues(alg, updates, door):
     sizes = ["batch_size_run=16", "batch_size=16", "buffer_size=16", "hidden_dim=32"]
     settings, n_iterations = ["lr=0.01"], 20 if "ppo" in alg else 70
+    if alg == "mappo_tuned":  # its low λ passes a late reward back more slowly
+        n_iterations = 35
     if alg in ("qmix", "vdn", "iql"):
         exploration = ["epsilon_finish=1", "buffer_size=400", "updates_per_iteration=20"]
         settings, n_iterations = ["lr=0.003", "target_update_interval_or_tau=20", *exploration], 20
