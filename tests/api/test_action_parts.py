@@ -120,7 +120,7 @@ def test_mact_trains_resumes_acts_and_imagines(tmp_path, kind, words):
 @pytest.mark.parametrize(
     ("alg", "settings"),
     [
-        ("mappo_tuned", {"t_max": 500, "lr": 0.01, "runner": "episode", "batch_size_run": 4}),
+        ("mappo_tuned", {"t_max": 500, "lr": 0.003, "runner": "episode", "batch_size_run": 4}),
         ("mact", {"t_max": 2600, "horizon": 4, "K_cpc": 4}),
     ],
 )
