@@ -91,9 +91,9 @@ def train(job: Job, until: Condition | None = None) -> Record:
 
 
 def below_best_stretch(values: list[float]) -> float:
-    """How far the last test lies below the best mean of three in a row."""
+    """How far the last test lies below the best mean of three in a row, if at all."""
     best = max(fmean(values[max(0, end - 3) : end]) for end in range(1, len(values) + 1))
-    return best - values[-1]
+    return max(0, best - values[-1])
 
 
 def scores(cells: dict[Cell, list[Record]]) -> Table:
