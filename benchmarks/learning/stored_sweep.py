@@ -92,7 +92,7 @@ def train(job: Job, until: Condition | None = None) -> Record:
 
 def below_best_stretch(values: list[float]) -> float:
     """How far the last test lies below the best mean of three in a row, if at all."""
-    best = max(fmean(values[max(0, end - 3) : end]) for end in range(1, len(values) + 1))
+    best = max(fmean(values[start : start + 3]) for start in range(max(1, len(values) - 2)))
     return max(0, best - values[-1])
 
 
