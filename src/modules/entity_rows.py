@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from ..components.entity_layout import ALLY, NO_TARGET, EntityLayout
 from ..components.segments import RECALLED_ACTIONS
-from ..utils.maths import squash, unsquash
+from ..utils.maths import squash, squashed_columns, unsquash
 from .views import AgentView
 
 OFFSET_NAMES = (("dx", "relative_x", "position_x"), ("dy", "relative_y", "position_y"))
@@ -181,8 +181,7 @@ class EntityRows(nn.Module):
 
     def _cut(self, obs: Tensor) -> Tensor:
         """(..., N, O) -> (R, W, M)"""
-        features = F.pad(squash(obs.movedim(-2, 0).flatten(0, -2)).T, (0, 0, 0, 1)).contiguous()
-        return features.index_select(0, self.columns.flatten()).unflatten(0, self.columns.shape)
+        return squashed_columns(obs.movedim(-2, 0).flatten(0, -2), self.columns)
 
     def _aimed(self, actions: Tensor) -> Tensor:
         """(..., N) -> (R, 1, M)"""

@@ -1,6 +1,7 @@
 """Small tensor functions."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 
@@ -32,6 +33,12 @@ def squash(values: Tensor) -> Tensor:
 
 def unsquash(values: Tensor) -> Tensor:
     return values.clamp(-1, 1) * (values.abs().clamp(min=1) - 1).exp()
+
+
+def squashed_columns(obs: Tensor, columns: Tensor) -> Tensor:
+    """(B, O), (K, W) -> (K, W, B). The index O is padding, and picks a zero."""
+    by_column = F.pad(squash(obs).T, (0, 0, 0, 1)).contiguous()
+    return by_column.index_select(0, columns.flatten()).unflatten(0, columns.shape)
 
 
 def two_hot(values: Tensor, bins: Tensor) -> Tensor:

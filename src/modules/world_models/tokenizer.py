@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationInfo, field
 from torch import Tensor, nn
 
 from ...components.entity_layout import EntityLayout
-from ...utils.maths import squash, unsquash
+from ...utils.maths import squashed_columns, unsquash
 from ...utils.randomness import sample_index
 from ...utils.settings import Fraction, Settings
 from ..nn.layers import mlp
@@ -131,8 +131,7 @@ class VQTokenizer(Tokenizer):
 
     def _cut(self, obs: Tensor) -> Tensor:
         """(B, O) -> (B, K, W), stored with B last."""
-        columns = F.pad(squash(obs).T, (0, 0, 0, 1)).contiguous()
-        return columns.index_select(0, self.columns.flatten()).T.unflatten(1, self.columns.shape)
+        return squashed_columns(obs, self.columns).movedim(-1, 0)
 
     def _to_latents(self, pieces: Tensor) -> Tensor:
         return F.pad(pieces, (0, self.code_width - self.pieces.width)) + self.encoder(pieces)
@@ -176,7 +175,8 @@ class VQTokenizer(Tokenizer):
         self._lay_out_words()
 
     def _lay_out_words(self, *_: object) -> None:
-        self.word_line = Line(self.words[:, 1:, 0], self.codebook_of)
+        if self.pieces.width == 1:
+            self.word_line = Line(self.words[:, 1:, 0], self.codebook_of)
 
 
 REGISTRY: dict[str, Callable[[EntityLayout, SimpleNamespace], Tokenizer]] = {"vq": VQTokenizer}
