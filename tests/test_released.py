@@ -11,6 +11,7 @@ from support import make_training
 from torch import nn
 
 import mact
+from mact.config import build_config
 from mact.modules import world_models
 from mact.modules.views import View
 from mact.modules.world_models import tokenizer
@@ -87,17 +88,24 @@ def test_its_models_keep_their_networks_under_todays_recipe(old_run, tmp_path):
     assert [used[key] for key in today] == [None, False, False]
 
 
-def test_its_mappo_tuned_models_keep_their_networks(tmp_path):
+@pytest.mark.parametrize("version", [2, 3])
+def test_its_mappo_tuned_models_keep_their_networks(tmp_path, version):
     brief = {"t_max": 1, "test_nepisode": 2, "batch_size_run": 2, "runner": "episode"}
     brief["local_results_path"] = str(tmp_path)
     mact.train("mappo_tuned", "sc2sim", **brief, hidden_dim=64, use_rnn=True)
     (stamp,) = tmp_path.glob("models/*/*/checkpoint.json")
-    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"format": 2}))
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"format": version}))
     models = str(stamp.parents[1])
     used = mact.train(
         "mappo_tuned", "sc2sim", **brief, checkpoint_path=models, evaluate=True
     ).config
     assert (used["hidden_dim"], used["use_rnn"]) == (64, True)
+
+    typed = [f"checkpoint_path={models}", "hidden_dim=32", "use_rnn=True"]
+    notices = build_config("mappo_tuned", "sc2sim", typed).notices
+    assert [notice for notice in notices if "ignored" in notice] == [
+        "hidden_dim=32 is ignored: the saved models need 64."
+    ]
 
 
 class Standstill(WorldModel):

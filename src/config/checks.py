@@ -49,7 +49,12 @@ def check_config(files: list[Layer], typed: Layer, allow_new_keys: bool) -> Buil
         if host.checkpoint_path:
             models = find_checkpoint(host.checkpoint_path, host.load_step)
             first_step = int(models.name)
-            config |= inherited_settings(models)
+            config |= (inherited := inherited_settings(models))
+            notices += [
+                f"{key}={typed.values[key]} is ignored: the saved models need {value}."
+                for key, value in inherited.items()
+                if typed.values.get(key, value) != value
+            ]
         parts = chosen_parts(config)
         settings, about_keys = check_keys(config, parts, files, typed, allow_new_keys)
         for part in settings:

@@ -10,13 +10,11 @@ from ..modules.units import Units
 from ..utils.errors import UsageError
 from ..utils.files import read_json, write_whole, writing
 from ..utils.state import load_files, save_files
-from .compatibility import differences, network_settings_of_format_2, stamp, stamped_config
+from .compatibility import differences, network_settings, stamp, stamped_config
 from .folders import task_name
 from .records import EARLIER_DATA, logs_behind
 
 STAMP = "checkpoint.json"  # EPyMARL's folders have none
-# MACT's keys that change its networks, with what they meant before they existed.
-LATER_NETWORK_KEYS = {"flat_width": None, "relative_positions": False, "standardise_values": False}
 # They differ between any run and the one that loads its models.
 UNREMARKABLE = {
     "seed",
@@ -77,13 +75,8 @@ def inherited_settings(folder: Path) -> dict[str, Any]:
     if not (path := folder / STAMP).exists():
         return {"calibrate_units": False}
     config = stamped_config(saved := read_json(path), path)
-    older = network_settings_of_format_2(config) if saved["format"] < 3 else {}
-    if saved["format"] < 3 and config.get("learner") == "ppo_learner":  # mappo_tuned has changed
-        older |= {key: config[key] for key in ("hidden_dim", "use_rnn") if key in config}
     logs = {EARLIER_DATA: logs_behind(config)} if logs_behind(config) else {}
-    if config.get("mac") == "mact_mac":
-        older |= {key: config.get(key, before) for key, before in LATER_NETWORK_KEYS.items()}
-    return older | logs | {"calibrate_units": config.get("calibrate_units", False)}
+    return network_settings(config, saved["format"]) | logs
 
 
 def find_checkpoint(checkpoint_path: str, load_step: int) -> Path:

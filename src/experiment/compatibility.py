@@ -10,6 +10,8 @@ from ..utils.errors import UsageError
 FORMAT_VERSION = 3
 MOST_DIFFERENCES = 8
 SET_BY_TASK = "keys_set_by_task"  # a stored config's record of the values that followed the task
+# MACT's keys that change its networks, with what they meant before they existed.
+LATER_NETWORK_KEYS = {"flat_width": None, "relative_positions": False, "standardise_values": False}
 
 
 def stamp(config: dict[str, Any]) -> dict[str, Any]:
@@ -38,6 +40,16 @@ def upgraded(config: dict[str, Any], version: int) -> dict[str, Any]:
     if config.get("env_args", {}).get("seed") is not None:  # it was stored, and not obeyed
         config["env_args"] = config["env_args"] | {"seed": None}
     return config | ({"critic_type": "team_critic"} if "context_steps" in config else {})
+
+
+def network_settings(config: dict[str, Any], version: int) -> dict[str, Any]:
+    """Those that saved models need, where the command that made them may now give others."""
+    settings = network_settings_of_format_2(config) if version < 3 else {}
+    if config.get("mac") == "mact_mac":
+        settings |= {key: config.get(key, before) for key, before in LATER_NETWORK_KEYS.items()}
+    if config.get("learner") == "ppo_learner":  # the released mappo_tuned had other networks
+        settings |= {key: config[key] for key in ("hidden_dim", "use_rnn") if key in config}
+    return settings | {"calibrate_units": config.get("calibrate_units", False)}
 
 
 def network_settings_of_format_2(config: dict[str, Any]) -> dict[str, Any]:
