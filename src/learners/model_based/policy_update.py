@@ -16,6 +16,8 @@ from ...utils.settings import Fraction, Settings
 from ...utils.state import Stateful
 from .imagination import Rollouts
 
+NO_SIGNAL = 0.01  # a mean square of whitened advantages. It is 1 unless they were all but zero
+
 
 class PPOSettings(Settings):
     gamma: Fraction
@@ -101,14 +103,18 @@ class PPO:
         device = steps.weights.device
         if hasattr(self.critic, "follow"):
             self.critic.follow(steps.returns, steps.weights)
+        # Until a reward is found, only the pull to uniform has a gradient. The optimisers take full
+        # steps along it however faint it is, and would soon have silenced every unit for good.
+        has_signal = masked_mean(steps.advantages.square(), steps.weights) > NO_SIGNAL
+        gain = has_signal | (anchor is not None)
         for _ in range(self.settings.ppo_epochs):
             order = torch.randperm(len(steps.weights), generator=generator, device=device)
             for rows in order.chunk(self.settings.ppo_minibatches):
                 minibatch = steps.select(rows)
-                stats = self._update_actor(minibatch, anchor) | self._update_critic(minibatch)
+                stats = self._update_actor(minibatch, anchor, gain) | self._update_critic(minibatch)
         return stats
 
-    def _update_actor(self, steps: Steps, anchor: Anchor | None) -> dict[str, Tensor]:
+    def _update_actor(self, steps: Steps, anchor: Anchor | None, gain: Tensor) -> dict[str, Tensor]:
         settings = self.settings
         policy = self.actor(steps.inputs, steps.avail_actions)
         log_ratios = policy.log_prob(steps.actions) - steps.log_probs
@@ -125,7 +131,7 @@ class PPO:
                 other = anchor.actor(steps.inputs, steps.avail_actions)
             stats["behaviour_kl"] = masked_mean(policy.divergence_from(other), weights)
             pull = pull.lerp(anchor.coef * stats["behaviour_kl"], anchor.share)
-        self.actor_optimiser.step(loss + pull)
+        self.actor_optimiser.step(gain * (loss + pull))
         return stats
 
     def _update_critic(self, steps: Steps) -> dict[str, Tensor]:

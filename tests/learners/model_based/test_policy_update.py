@@ -1,5 +1,6 @@
 from math import log
 
+import pytest
 import torch
 from support import generator, make_args
 from torch import nn, tensor
@@ -7,7 +8,7 @@ from torch.testing import assert_close
 
 from mact.components.action_distribution import ActionDistribution
 from mact.learners.model_based.imagination import Rollouts
-from mact.learners.model_based.policy_update import PPO, PPOSettings, survival
+from mact.learners.model_based.policy_update import PPO, Anchor, PPOSettings, survival
 from mact.modules.entity_encoder import PolicyInputs
 from mact.utils.rl_utils import clipped_surrogate
 
@@ -40,10 +41,10 @@ class Table(nn.Module):
         return (self(inputs) - returns).square()
 
 
-def update(continuations, second_agent_lives=True):
-    """One rollout of two steps, with returns 3 and 1 before continuation. Both agents take 0."""
-    words = ("td_lambda=1", "gamma=0", "ppo_minibatches=1", "uniform_kl_coef=0")
-    ppo = PPO(Table(), Table(), PPOSettings.from_args(make_args(*words, "policy_grad_clip=99")))
+def update(continuations, second_agent_lives=True, rewards=(3.0, 1), actor=None, anchor=None):
+    """One rollout of two steps, whose returns are its rewards. Both agents take 0."""
+    words = ("td_lambda=1", "gamma=0", "ppo_minibatches=1", "policy_grad_clip=99")
+    ppo = PPO(actor or Table(), Table(), PPOSettings.from_args(make_args(*words)))
     available = torch.ones(1, 2, 2, 2, dtype=torch.bool)
     available[:, :, 1, 1] = second_agent_lives
     rollouts = Rollouts(
@@ -51,10 +52,14 @@ def update(continuations, second_agent_lives=True):
         avail_actions=available,
         actions=torch.zeros(1, 2, 2, dtype=torch.long),
         log_probs=-available.sum(-1).log(),
-        rewards=tensor([[3.0, 1]]),
+        rewards=tensor([rewards]),
         continuations=tensor([continuations]),
     )
-    return ppo.update(rollouts, generator()), ppo.actor.entries.grad, ppo.critic.entries.grad
+    return (
+        ppo.update(rollouts, generator(), anchor),
+        ppo.actor.entries.grad,
+        ppo.critic.entries.grad,
+    )
 
 
 def test_an_agent_without_a_choice_is_left_out_of_the_actors_means():
@@ -72,3 +77,16 @@ def test_steps_are_weighed_by_survival_in_advantages_actor_and_critic():
     assert_close(actor[:2, 0, 0], -tensor([0.8 * 0.5, 0.2 * -2]) / 2 / 2)
     assert_close(stats["critic_loss"], tensor(0.8 * 9 + 0.2 * 1))
     assert_close(critic[:2, 0, 0], -2 * tensor([0.8 * 3, 0.2 * 1]))
+
+
+@pytest.mark.parametrize(
+    ("reward", "anchor", "moves"),
+    [(1e-9, None, False), (1e-4, None, True), (0.0, Anchor(Table(), coef=1, share=1), True)],
+)
+def test_an_actor_waits_for_a_reward_unless_it_has_a_policy_to_follow(reward, anchor, moves):
+    """1e-9 is the rounding error of a model that has only seen zeros."""
+    actor = Table()
+    actor.entries.data[..., 0] = 1
+    before = actor.entries.detach().clone()
+    update([1.0, 1], rewards=(reward, 0), actor=actor, anchor=anchor)
+    assert torch.equal(actor.entries, before) != moves
