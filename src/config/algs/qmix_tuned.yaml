@@ -10,6 +10,7 @@ epsilon_finish: 0.05  # and at last
 epsilon_anneal_time: 5000  # steps between the two
 buffer_size: 5000  # episodes kept
 target_update_interval_or_tau: 50  # updates between copies to the targets
+gamma: 0.9  # at 0.99 it fell late on simple_spread; raise it for rewards that come long after
 double_q: True  # the live network picks the action that the target values
 mixer: qmix  # how agents' values make the team's
 mixing_embed_dim: 32  # the mixer's width
