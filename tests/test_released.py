@@ -88,24 +88,27 @@ def test_its_models_keep_their_networks_under_todays_recipe(old_run, tmp_path):
     assert [used[key] for key in today] == [None, False, False]
 
 
-@pytest.mark.parametrize("version", [2, 3])
-def test_its_mappo_tuned_models_keep_their_networks(tmp_path, version):
+@pytest.mark.parametrize(
+    ("algorithm", "version"), [("mappo_tuned", 2), ("mappo_tuned", 3), ("qmix", 3)]
+)
+def test_its_baselines_models_keep_their_networks(tmp_path, algorithm, version):
     brief = {"t_max": 1, "test_nepisode": 2, "batch_size_run": 2, "runner": "episode"}
     brief["local_results_path"] = str(tmp_path)
-    mact.train("mappo_tuned", "sc2sim", **brief, hidden_dim=64, use_rnn=True)
+    mact.train(algorithm, "sc2sim", **brief, hidden_dim=64, use_rnn=True)
     (stamp,) = tmp_path.glob("models/*/*/checkpoint.json")
     stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"format": version}))
     models = str(stamp.parents[1])
-    used = mact.train(
-        "mappo_tuned", "sc2sim", **brief, checkpoint_path=models, evaluate=True
-    ).config
+    used = mact.train(algorithm, "sc2sim", **brief, checkpoint_path=models, evaluate=True).config
     assert (used["hidden_dim"], used["use_rnn"]) == (64, True)
 
-    typed = [f"checkpoint_path={models}", "hidden_dim=32", "use_rnn=True"]
-    notices = build_config("mappo_tuned", "sc2sim", typed).notices
-    assert [notice for notice in notices if "ignored" in notice] == [
+    def overruled(*typed):
+        notices = build_config(algorithm, "sc2sim", [f"checkpoint_path={models}", *typed]).notices
+        return [notice for notice in notices if "ignored" in notice]
+
+    assert overruled("hidden_dim=32", "use_rnn=True") == [
         "hidden_dim=32 is ignored: the saved models need 64."
     ]
+    assert not overruled("hidden_dim='64'")
 
 
 class Standstill(WorldModel):

@@ -53,7 +53,7 @@ def check_config(files: list[Layer], typed: Layer, allow_new_keys: bool) -> Buil
             notices += [
                 f"{key}={typed.values[key]} is ignored: the saved models need {value}."
                 for key, value in inherited.items()
-                if typed.values.get(key, value) != value
+                if str(typed.values.get(key, value)) != str(value)  # a number may be quoted
             ]
         parts = chosen_parts(config)
         settings, about_keys = check_keys(config, parts, files, typed, allow_new_keys)

@@ -47,8 +47,7 @@ def network_settings(config: dict[str, Any], version: int) -> dict[str, Any]:
     settings = network_settings_of_format_2(config) if version < 3 else {}
     if config.get("mac") == "mact_mac":
         settings |= {key: config.get(key, before) for key, before in LATER_NETWORK_KEYS.items()}
-    if config.get("learner") == "ppo_learner":  # the released mappo_tuned had other networks
-        settings |= {key: config[key] for key in ("hidden_dim", "use_rnn") if key in config}
+    settings |= {key: config[key] for key in ("hidden_dim", "use_rnn") if key in config}
     return settings | {"calibrate_units": config.get("calibrate_units", False)}
 
 

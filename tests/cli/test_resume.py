@@ -153,7 +153,7 @@ def test_what_cannot_be_resumed_says_why_and_is_untouched(run, capsys, spoil, up
 @pytest.mark.parametrize(
     ("update", "message"),
     [
-        ("hidden_dim=8", "hidden_dim was 64 and is now 8"),
+        ("mixing_embed_dim=8", "mixing_embed_dim was 32 and is now 8"),
         ("env_args.map_name=8m", "env_args.map_name was '3m' and is now '8m'"),
     ],
 )
