@@ -1,4 +1,4 @@
-# The search for the three tuned baselines' settings. Every searched key is given in every candidate.
+# The search for the three tuned baselines' settings. The last five keep qmix_tuned's epsilon_anneal_time.
 algorithms:
   - config: mappo_entity
     batch_size_run: [4, 8]
