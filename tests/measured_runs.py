@@ -29,9 +29,14 @@ def stop_once(condition: Condition, pid: int, folder: Path) -> bool:
 
 
 def measure_command(
-    *words: str | Path, until: Condition | None = None
+    *words: str | Path,
+    until: Condition | None = None,
+    afterwards: Callable[[Path], object] | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Train in a process and a folder of its own: the run's cost, and its Sacred files by name."""
+    """Train in a process and a folder of its own: the run's cost, and its Sacred files by name.
+
+    `afterwards` is called with the run's folder before that is deleted. Its cost is not counted.
+    """
     with tempfile.TemporaryDirectory() as folder:
         command, started = [sys.executable, MAIN, *words], time.monotonic()
         process = subprocess.Popen(command, cwd=folder)
@@ -43,6 +48,8 @@ def measure_command(
             raise subprocess.CalledProcessError(process.returncode, command)
         (run,) = Path(folder).glob(RUN)
         files = {path.stem: json.loads(path.read_text()) for path in run.glob("*.json")}
+        if afterwards:
+            afterwards(run)
     cost = {
         "cpu_minutes": round((usage.ru_utime + usage.ru_stime) / 60, 2),
         "wall_minutes": round(seconds / 60, 2),

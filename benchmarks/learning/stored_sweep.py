@@ -7,6 +7,9 @@ NAME is a file in sweeps/, or else one that ships with `mact sweep`. The first t
 titles match PATTERN, such as "mact* on 3m, seed *", unless some sweep has stored a run with their
 config. A new run replaces the one that has its title. The second reads only the stored file, and
 writes beside it `compare`'s tables and figures, each seed's scores, and what the runs cost.
+
+Where episodes are costly, a sweep may test on ten or fewer. The closing test is then played again
+with 100, which takes its place in the curve and is not counted in the run's cost.
 """
 
 import re
@@ -21,6 +24,7 @@ from pathlib import Path
 from statistics import fmean, median
 from urllib.parse import unquote
 
+from mact import load
 from mact.analysis.documents import Section, Table, markdown
 from mact.analysis.packs import PACK_NAME, packed, read_pack, write_pack
 from mact.cli import main
@@ -33,6 +37,7 @@ from tests.measured_runs import Condition, measure_command
 from ..training_runs import RESULTS, describe_machine, lock
 
 KEPT = ("battle_won_mean", "return_mean", "obs_error_5", "obs_error_5_repeat", "return_gap")
+FEW_EPISODES, FULL_TEST = 10, 100
 Cell = tuple[str, str, str]  # the environment with its rules, the task and the method
 
 
@@ -80,11 +85,19 @@ def left_to_train(name: str, pattern: str) -> Iterator[Job]:
 
 
 def train(job: Job, until: Condition | None = None) -> Record:
+    closing: dict[str, float] = {}
+
+    def test_again(folder: Path) -> None:
+        if job.config["test_nepisode"] <= FEW_EPISODES:
+            closing.update(load(folder).evaluate(FULL_TEST))
+
     with tempfile.TemporaryDirectory() as scratch:
-        cost, files = measure_command("sweep", "--saved-job", job.save(Path(scratch)), until=until)
+        words = "sweep", "--saved-job", job.save(Path(scratch))
+        cost, files = measure_command(*words, until=until, afterwards=test_again)
     run = Record(Path(), files["config"], files["run"], files["metrics"])
     run = packed(run, [name for kept in KEPT if (name := f"test_{kept}") in run.metrics])
-    for curve in run.metrics.values():
+    for name, curve in run.metrics.items():
+        curve["values"][-1] = closing.get(name.removeprefix("test_"), curve["values"][-1])
         curve["values"] = [round(value, 4) for value in curve["values"]]
     run.entry["cost"] = cost | describe_machine()
     return run

@@ -13,7 +13,8 @@ environments:
   - config: pettingzoo
     env_args.key: "pettingzoo.sisl.pursuit_v6:env"
     env_args.entities: False
-    test_interval: 12500
+    test_interval: 10000
+    test_nepisode: 8  # a test of 100 costs as many steps as the whole run: see stored_sweep.py
     algorithms:
       - mact
       - {config: mappo_entity, batch_size_run: 2}

@@ -1,0 +1,31 @@
+# The baselines of the sweep outside, with ten times the steps.
+algorithms:
+  - {config: mappo_entity, test_nepisode: 104}  # or else 100 is rounded down to 96
+  - {config: mappo_tuned, test_nepisode: 104}
+  - qmix_tuned
+environments:
+  - {config: gymma, env_args.key: pz-mpe-simple-spread-v3, env_args.time_limit: 25}
+  - {config: gymma, env_args.key: pz-mpe-simple-speaker-listener-v4, env_args.time_limit: 25}
+  - {config: gymma, env_args.key: "lbforaging:Foraging-8x8-2p-2f-coop-v3"}
+  - {config: smax, env_args.map_name: smacv2_5_units}
+  # Episodes are long here, so the baselines' batches hold fewer, and QMIX updates more after each.
+  - config: pettingzoo
+    env_args.key: "pettingzoo.sisl.pursuit_v6:env"
+    env_args.entities: False
+    test_nepisode: 8  # see stored_sweep.py
+    algorithms:
+      - {config: mappo_entity, batch_size_run: 2}
+      - {config: mappo_tuned, batch_size_run: 2}
+      - {config: qmix_tuned, batch_size: 2, updates_per_iteration: 32}
+  - config: pettingzoo
+    env_args.key: "gymnasium_robotics.envs.multiagent_mujoco.mamujoco_v1:parallel_env"
+    env_args.scenario: HalfCheetah
+    env_args.agent_conf: 2x3
+    algorithms:
+      - {config: mappo_entity, batch_size_run: 2}
+      - {config: mappo_tuned, batch_size_run: 2}
+overrides:
+  t_max: 500000
+  test_interval: 125000
+  test_nepisode: 100
+seeds: [11, 12, 13]
