@@ -21,6 +21,7 @@ environments:
     env_args.key: "gymnasium_robotics.envs.multiagent_mujoco.mamujoco_v1:parallel_env"
     env_args.scenario: HalfCheetah
     env_args.agent_conf: 2x3
+    test_nepisode: 8
     algorithms:
       - {config: mappo_entity, batch_size_run: 2}
       - {config: mappo_tuned, batch_size_run: 2}
