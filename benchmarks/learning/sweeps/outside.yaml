@@ -18,7 +18,7 @@ environments:
     algorithms:
       - mact
       - {config: mappo_entity, batch_size_run: 2}
-      - {config: mappo_tuned, batch_size_run: 2}
+      - {config: mappo_tuned, batch_size_run: 2, runner: episode}
       - {config: qmix_tuned, batch_size: 2, updates_per_iteration: 32}
   - config: pettingzoo
     env_args.key: "gymnasium_robotics.envs.multiagent_mujoco.mamujoco_v1:parallel_env"
@@ -28,7 +28,7 @@ environments:
     algorithms:
       - mact
       - {config: mappo_entity, batch_size_run: 2}
-      - {config: mappo_tuned, batch_size_run: 2}
+      - {config: mappo_tuned, batch_size_run: 2, runner: episode}
 overrides:
   t_max: 50000
   test_interval: 5000

@@ -15,7 +15,7 @@ environments:
     test_nepisode: 8  # see stored_sweep.py
     algorithms:
       - {config: mappo_entity, batch_size_run: 2}
-      - {config: mappo_tuned, batch_size_run: 2}
+      - {config: mappo_tuned, batch_size_run: 2, runner: episode}
       - {config: qmix_tuned, batch_size: 2, updates_per_iteration: 32}
   - config: pettingzoo
     env_args.key: "gymnasium_robotics.envs.multiagent_mujoco.mamujoco_v1:parallel_env"
@@ -24,7 +24,7 @@ environments:
     test_nepisode: 8
     algorithms:
       - {config: mappo_entity, batch_size_run: 2}
-      - {config: mappo_tuned, batch_size_run: 2}
+      - {config: mappo_tuned, batch_size_run: 2, runner: episode}
 overrides:
   t_max: 500000
   test_interval: 125000
