@@ -53,6 +53,7 @@ def measure_command(
     cost = {
         "cpu_minutes": round((usage.ru_utime + usage.ru_stime) / 60, 2),
         "wall_minutes": round(seconds / 60, 2),
+        # An upper bound: Linux starts a child's peak at the size of its parent.
         "peak_memory_gb": round(usage.ru_maxrss * 1024 / 1e9, 2),
     }
     return cost, files

@@ -139,7 +139,10 @@ def costs(cells: dict[Cell, list[Record]]) -> Table:
             memory = max(cost["peak_memory_gb"] for cost in on_it)
             rows.append([*cell, machine, str(len(on_it)), f"{minutes:.1f}", f"{memory:.2f}"])
     header = ["Environment", "Task", "Method", "Machine", "Seeds", "CPU-minutes", "Peak GB"]
-    caption = "The median run, tests included. Compare rows only within a machine."
+    caption = (
+        "The median run, tests included. Compare rows only within a machine. Memory is an upper "
+        "bound, which is never below that of the process that started the run."
+    )
     return Table("Cost", caption, header, rows, text_columns=4)
 
 
