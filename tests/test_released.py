@@ -108,7 +108,8 @@ def test_its_baselines_models_keep_their_networks(tmp_path, algorithm, version):
     assert overruled("hidden_dim=32", "use_rnn=True") == [
         "hidden_dim=32 is ignored: the saved models need 64."
     ]
-    assert not overruled("hidden_dim='64'")
+    assert not overruled("hidden_dim='64'", "use_rnn='true'")
+    assert len(overruled("hidden_dim=null", "use_rnn='no'")) == 2
 
 
 class Standstill(WorldModel):

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from .. import envs
 from ..experiment.checkpoints import find_checkpoint, inherited_settings
@@ -53,7 +54,7 @@ def check_config(files: list[Layer], typed: Layer, allow_new_keys: bool) -> Buil
             notices += [
                 f"{key}={typed.values[key]} is ignored: the saved models need {value}."
                 for key, value in inherited.items()
-                if str(typed.values.get(key, value)) != str(value)  # a number may be quoted
+                if not _means(typed.values.get(key, value), value)
             ]
         parts = chosen_parts(config)
         settings, about_keys = check_keys(config, parts, files, typed, allow_new_keys)
@@ -72,6 +73,14 @@ def check_config(files: list[Layer], typed: Layer, allow_new_keys: bool) -> Buil
     if host.seed is None:
         del config["seed"]  # one is drawn when the run starts
     return BuiltConfig(config, notices)
+
+
+def _means(typed: Any, value: Any) -> bool:
+    """Whether a setting of the type of `value` reads `typed` as that: "64" means 64."""
+    try:
+        return bool(TypeAdapter(type(value)).validate_python(typed) == value)
+    except ValidationError:
+        return False
 
 
 def _on_the_simulator(files: list[Layer], typed: Layer, allow_new_keys: bool) -> BuiltConfig:
