@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -17,15 +18,22 @@ RUN = "results/sacred/*/*/1"
 Condition = Callable[[dict[str, Any]], bool]  # on a run's metrics.json
 
 
-def stop_once(condition: Condition, pid: int, folder: Path) -> bool:
-    """False if the run ends first. It is left for the caller to reap, with its use of resources."""
+def watch(pid: int, folder: Path, until: Condition | None) -> tuple[int, bool]:
+    """The process's peak memory in KiB, and whether it was stopped because `until` held.
+
+    It is left for the caller to reap. The peak that comes with that would be no use: Linux starts
+    it at the size of the parent.
+    """
+    peak = 0
     while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-        for path in folder.glob(f"{RUN}/metrics.json"):
-            if condition(json.loads(path.read_text())):
-                os.kill(pid, signal.SIGTERM)
-                return True
-        time.sleep(2)
-    return False
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            peak = int(found[1])
+        paths = folder.glob(f"{RUN}/metrics.json")
+        if until and any(until(json.loads(path.read_text())) for path in paths):
+            os.kill(pid, signal.SIGTERM)
+            return peak, True
+        time.sleep(0.5)
+    return peak, False
 
 
 def measure_command(
@@ -40,7 +48,7 @@ def measure_command(
     with tempfile.TemporaryDirectory() as folder:
         command, started = [sys.executable, MAIN, *words], time.monotonic()
         process = subprocess.Popen(command, cwd=folder)
-        stopped = until is not None and stop_once(until, process.pid, Path(folder))
+        peak, stopped = watch(process.pid, Path(folder), until)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - started
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -53,7 +61,6 @@ def measure_command(
     cost = {
         "cpu_minutes": round((usage.ru_utime + usage.ru_stime) / 60, 2),
         "wall_minutes": round(seconds / 60, 2),
-        # An upper bound: Linux starts a child's peak at the size of its parent.
-        "peak_memory_gb": round(usage.ru_maxrss * 1024 / 1e9, 2),
+        "peak_memory_gb": round(peak * 1024 / 1e9, 2),
     }
     return cost, files
