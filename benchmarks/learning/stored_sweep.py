@@ -3,10 +3,11 @@
 python -m benchmarks.learning.stored_sweep NAME PATTERN
 python -m benchmarks.learning.stored_sweep NAME
 
-NAME is a file in sweeps/, or else one that ships with `mact sweep`. The first trains the jobs whose
-titles match PATTERN, such as "mact* on 3m, seed *", unless some sweep has stored a run with their
-config. A new run replaces the one that has its title. The second reads only the stored file, and
-writes beside it `compare`'s tables and figures, each seed's scores, and what the runs cost.
+NAME is a file in sweeps/, one of the VARIANTS of those, or a sweep that ships with `mact sweep`.
+The first trains the jobs whose titles match PATTERN, such as "mact* on 3m, seed *", unless some
+sweep has stored a run with their config. A new run replaces the one that has its title. The second
+reads only the stored file, and writes beside it `compare`'s tables and figures, each seed's scores,
+and what the runs cost.
 
 Where episodes are costly, a sweep may test on ten or fewer. The closing test is then played again
 with 100, which takes its place in the curve and is not counted in the run's cost.
@@ -38,12 +39,14 @@ from ..training_runs import RESULTS, describe_machine, lock
 
 KEPT = ("battle_won_mean", "return_mean", "obs_error_5", "obs_error_5_repeat", "return_gap")
 FEW_EPISODES, FULL_TEST = 10, 100
+VARIANTS = {"outside_longer": ("outside", "t_max=500000", "test_interval=100000")}
 Cell = tuple[str, str, str]  # the environment with its rules, the task and the method
 
 
 def read_jobs(name: str) -> list[Job]:
-    ours = Path(__file__).parent / "sweeps" / f"{name}.yaml"
-    return read_plan(str(ours) if ours.exists() else name, []).jobs
+    sweep, *updates = VARIANTS.get(name, [name])
+    ours = Path(__file__).parent / "sweeps" / f"{sweep}.yaml"
+    return read_plan(str(ours) if ours.exists() else sweep, updates).jobs
 
 
 def read_stored(name: str) -> list[Record]:
@@ -140,8 +143,8 @@ def costs(cells: dict[Cell, list[Record]]) -> Table:
             rows.append([*cell, machine, str(len(on_it)), f"{minutes:.1f}", f"{memory:.2f}"])
     header = ["Environment", "Task", "Method", "Machine", "Seeds", "CPU-minutes", "Peak GB"]
     caption = (
-        "The median run, tests included. Compare rows only within a machine. Memory is an upper "
-        "bound, which is never below that of the process that started the run."
+        "The median run, tests included. Compare rows only within a machine. Memory is the main "
+        "process's peak, or an upper bound on it."
     )
     return Table("Cost", caption, header, rows, text_columns=4)
 
