@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..components.episode_buffer import EpisodeBatch
+from ..modules.agents.agent import Agent
 
 
 def unroll(mac: Any, batch: EpisodeBatch) -> Tensor:
@@ -20,6 +21,8 @@ def unroll(mac: Any, batch: EpisodeBatch) -> Tensor:
 
 def _can_unroll(part: object, *stepwise: str) -> bool:
     """An `unroll` that is inherited would bypass a subclass's own step-by-step methods."""
+    if getattr(type(part), "unroll", None) is Agent.unroll:  # which calls `forward`
+        return True
     for cls in type(part).__mro__:
         if "unroll" in vars(cls):
             return True

@@ -70,7 +70,16 @@ def test_unrolling_equals_stepping_in_values_and_gradients(alg, updates):
     for outputs in (stepped, unroll(mac, batch)):
         outputs = outputs * batch["filled"][..., None]
         results.append((outputs, torch.autograd.grad(outputs.sin().mean(), [*mac.parameters()])))
-    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)  # a memory compounds rounding
+
+
+@pytest.mark.parametrize("agent", ["atm", "atm_relational", "amrl"])
+def test_an_agent_that_only_defines_a_step_is_never_run_on_padding(agent):
+    training = make_training(f"agent={agent}", "batch_size_run=4", alg="atm_qmix")
+    mac, batch, rows = training.mac, training.runner.run(), []
+    mac.agent.register_forward_pre_hook(lambda _, arguments: rows.append(len(arguments[0])))
+    unroll(mac, batch)
+    assert sum(rows) == mac.n_agents * batch["filled"].sum()
 
 
 def test_a_subclass_that_changes_a_step_is_stepped(monkeypatch, door):
