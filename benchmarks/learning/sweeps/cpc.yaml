@@ -1,13 +1,12 @@
-# Does AC-CPC help? The default's runs are the ten-map table's, which `compare` reads at 25,000 steps.
+# Does AC-CPC help? The budgets end while learning is under way, which leaves room for a gain.
 algorithms:
-  - {config: mact, t_max: 50000}
+  - mact
   - {config: mact, cpc_coef: 0}
-  - {config: mact, K_cpc: 1}
 environments:
-  - {config: sc2sim, env_args.map_name: [3m, 8m]}
-  - {config: sc2sim, env_args.map_name: 8m, algorithms: [{config: mact, cpc_mode: team}]}
+  - {config: gymma, env_args.key: pz-mpe-simple-spread-v3, t_max: 10000}
+  - {config: gymma, env_args.key: pz-mpe-simple-speaker-listener-v4, t_max: 15000}
 overrides:
-  t_max: 25000
+  env_args.time_limit: 25
   test_interval: 2500
   test_nepisode: 100
-seeds: [11, 12, 13]
+seeds: [11, 12, 13, 14, 15]
