@@ -64,13 +64,15 @@ def test_unrolling_equals_stepping_in_values_and_gradients(alg, updates):
     mac, batch = training.mac, training.runner.run()
     batch = batch[:, : int(batch.max_t_filled())]
     assert not batch["filled"].all()
+    mac.agent.double()  # a memory compounds float32's rounding
+    batch.data.transition_data["obs"] = batch["obs"].double()
     mac.init_hidden(4)
     stepped = torch.stack([mac.forward(batch, t) for t in range(batch.max_seq_length)], 1)
     results = []
     for outputs in (stepped, unroll(mac, batch)):
         outputs = outputs * batch["filled"][..., None]
         results.append((outputs, torch.autograd.grad(outputs.sin().mean(), [*mac.parameters()])))
-    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)  # a memory compounds rounding
+    torch.testing.assert_close(*results)
 
 
 @pytest.mark.parametrize("agent", ["atm", "atm_relational", "amrl"])
