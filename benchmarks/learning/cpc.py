@@ -1,32 +1,35 @@
 """Prints what AC-CPC adds to a team's score and to its model's forecasts.
 
-python -m benchmarks.learning.cpc
+python -m benchmarks.learning.cpc [SWEEP]
 
-It reads what stored_sweep.py has stored of the sweep cpc. One test is too noisy to show a small
-gain, and its open-loop errors come from few episodes, so it also averages a run's tests.
+It reads what stored_sweep.py has stored of SWEEP, cpc or cpc_paper. One test is too noisy to show
+a small gain, and its open-loop errors come from few episodes, so it also averages a run's tests.
 """
 
+import sys
 from collections import defaultdict
 from statistics import fmean
 
 import numpy as np
 
+from mact.analysis.documents import Section, Table, markdown
 from mact.analysis.statistics import Scores, aggregate
 from mact.experiment.folders import task_name
-from mact.experiment.records import Record
+from mact.experiment.records import WIN_RATE, Record
 
 from .stored_sweep import read_stored
 
-DECIMALS = {"Final return": 1, "Mean return": 1, "Forecast error": 2}
+DECIMALS = {"Final score": 1, "Mean score": 1, "Forecast error": 2}
 
 
 def figures(run: Record) -> tuple[float, float, float]:
     """The first test is left out, since nothing has been learnt by then."""
-    returns, error, repeat = (
+    scores, error, repeat = (
         run.metrics[name]["values"][1:]
         for name in (run.score_name, "test_obs_error_5", "test_obs_error_5_repeat")
     )
-    return returns[-1], fmean(returns), fmean(error) / fmean(repeat)
+    unit = 100 if run.score_name == WIN_RATE else 1
+    return unit * scores[-1], unit * fmean(scores), fmean(error) / fmean(repeat)
 
 
 def gain(scores: Scores) -> np.ndarray:
@@ -42,13 +45,23 @@ def cells(with_cpc: np.ndarray, without: np.ndarray, decimals: int) -> list[str]
     return [*each_seed, f"{shown(value)} [{bounds}]"]
 
 
-if __name__ == "__main__":
+def table(runs: list[Record]) -> Table:
     tasks: dict[str, tuple[list, list]] = defaultdict(lambda: ([], []))
-    for run in read_stored("cpc"):
+    for run in runs:
         tasks[task_name(run.config)][not run.config["cpc_coef"]].append(figures(run))
-    print("| Task | Figure | `mact` | `cpc_coef=0` | Difference of means |\n" + "|---" * 5 + "|")
-    for task, arms in tasks.items():
+    rows = [
+        [task, figure, *cells(*seeds, decimals)]
+        for task, arms in tasks.items()
+        if all(arms)
         for (figure, decimals), *seeds in zip(
             DECIMALS.items(), *map(np.transpose, arms), strict=True
-        ):
-            print(f"| {task} | {figure} | {' | '.join(cells(*seeds, decimals))} |")
+        )
+    ]
+    header = ["Task", "Figure", "With AC-CPC", "Without", "Difference of means"]
+    caption = "A score is the percentage of wins, or else the return."
+    return Table("Each seed", caption, header, rows, text_columns=2)
+
+
+if __name__ == "__main__":
+    (name,) = sys.argv[1:] or ["cpc"]
+    print(markdown([Section(name, [table(read_stored(name))])]))
