@@ -144,7 +144,7 @@ class Oracle:
             self.moments.append(self.moment(self.env))
         obs = torch.from_numpy(np.array(self.env.get_obs()))
         obs = self.units.standard_obs(obs, batch["avail_actions"][0, last])
-        if not torch.allclose(obs, batch["obs"][0, last], atol=1e-6):
+        if not torch.equal(obs, batch["obs"][0, last]):
             raise RuntimeError("The oracle's episode is not the one that was played.")
 
 
