@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import torch
 
 from mact.components.entity_layout import NO_TARGET, EntityGroup, EntityLayout
@@ -109,6 +110,13 @@ def wait_for(condition):
         assert time.monotonic() < deadline
         time.sleep(0.01)
     return found
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def curves(logger):

@@ -2,14 +2,17 @@
 
 import re
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
+import psutil
 import pytest
-from measured_runs import measure_command
+from measured_runs import Meter, measure_command
 from stored_runs import WINS
+from support import is_running, wait_for
 
-import mact
+from mact.utils.files import read_json
 
 ROOT = Path(__file__).parents[1]
 QMIX = ["--config=qmix", "--env-config=sc2sim", "--beat-interval=1", "with", "test_nepisode=1"]
@@ -28,15 +31,25 @@ def test_a_measured_run_stops_once_its_condition_holds():
     assert WINS in files["metrics"]
 
 
-def test_a_measured_run_can_be_played_again_before_its_folder_goes():
-    closing = {}
+def test_a_killed_measurement_ends_its_run_and_keeps_its_cost(tmp_path):
+    code = "import sys, measured_runs as m; m.measure_in(m.Path(sys.argv[1]), *sys.argv[2:])"
+    command = [sys.executable, "-c", code, tmp_path, *QMIX, "t_max=1000000"]
+    with psutil.Popen(command, cwd=ROOT / "tests") as measuring:
+        wait_for(lambda: any(tmp_path.rglob("metrics.json")))
+        started = measuring.children()
+        measuring.kill()
+    wait_for(lambda: not any(is_running(process.pid) for process in started))
+    assert started
+    assert min(read_json(tmp_path / "cost.json").values()) > 0
 
-    def play(folder):
-        closing.update(mact.load(folder).evaluate(3))
 
-    _, files = measure_command(*QMIX, "t_max=1", afterwards=play)
-    tested = {name.removeprefix("test_") for name in files["metrics"] if name.startswith("test_")}
-    assert {"return_mean", "battle_won_mean"} <= tested & closing.keys()
+def test_costs_add_up_over_sittings_and_memory_is_their_peak(tmp_path):
+    first = Meter(tmp_path)
+    first.record(30, 2 * 10**9)
+    first.record(60, 10**9)
+    second = Meter(tmp_path)
+    second.record(90, 10**9)
+    assert (second.total["cpu_minutes"], second.total["peak_memory_gb"]) == (2.5, 2)
 
 
 def test_a_measured_run_that_fails_is_not_taken_for_a_stopped_one():

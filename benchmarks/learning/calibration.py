@@ -27,7 +27,7 @@ from mact.experiment.records import WIN_RATE, Curve
 
 from ..training_runs import RESULTS
 from .catch_up import has_reached
-from .stored_sweep import left_to_train, store, stored_seeds, train
+from .stored_sweep import left_to_train, stored_seeds, train
 
 ALLOWED_RATIO = 3
 
@@ -77,7 +77,7 @@ if __name__ == "__main__":
     for pattern in sys.argv[2:]:
         for job in left_to_train("calibration", pattern):
             allowed = ALLOWED_RATIO * median(steps_in_game(game, task_name(job.config)))
-            store("calibration", job, train(job, until=partial(is_decided, allowed)))
+            train("calibration", job, until=partial(is_decided, allowed))
     cells = stored_seeds("calibration")
     figure = Figure((3.3 * len(cells), 3.3), layout="constrained")
     panels = figure.subplots(1, len(cells), squeeze=False)[0]

@@ -19,7 +19,7 @@ from mact.analysis.statistics import steps_to_reach
 from mact.experiment.folders import task_name
 from mact.experiment.records import WIN_RATE, Record
 
-from .stored_sweep import left_to_train, read_stored, store, stored_seeds, train
+from .stored_sweep import left_to_train, read_stored, stored_seeds, train
 
 MARGIN = 0.05  # about twice the standard error of a 100-episode test at 95% wins
 
@@ -69,6 +69,6 @@ if __name__ == "__main__":
     for pattern in sys.argv[1:]:
         for job in left_to_train("catch_up", pattern):
             goal = goal_of(mact_beside(job.config))
-            store("catch_up", job, train(job, until=partial(has_reached, goal)))
+            train("catch_up", job, until=partial(has_reached, goal))
     if not sys.argv[1:]:
         report()

@@ -9,6 +9,10 @@ sweep has stored a run with their config. A new run replaces the one that has it
 reads only the stored file, and writes beside it `compare`'s tables and figures, each seed's scores,
 and what the runs cost.
 
+A job that is stopped or killed goes on when it is next asked for, from results/unfinished/. Its
+cost is that of all its sittings, with any work that a kill made it repeat. Delete that folder after
+changing how a method learns, since a job is known by its config alone.
+
 Where episodes are costly, a sweep may test on ten or fewer. The closing test is then played again
 with 100, which takes its place in the curve and is not counted in the run's cost.
 """
@@ -33,10 +37,11 @@ from mact.experiment.folders import task_name
 from mact.experiment.records import WIN_RATE, Record
 from mact.sweeps.job import Job
 from mact.sweeps.plan import read_plan
-from tests.measured_runs import Condition, measure_command
+from tests.measured_runs import Condition, measure_in, newest_run
 
 from ..training_runs import RESULTS, describe_machine, lock
 
+UNFINISHED = RESULTS.resolve() / "unfinished"
 KEPT = ("battle_won_mean", "return_mean", "obs_error_5", "obs_error_5_repeat", "return_gap")
 FEW_EPISODES, FULL_TEST = 10, 100
 VARIANTS = {"outside_longer": ("outside", "t_max=500000", "test_interval=100000")}
@@ -87,23 +92,20 @@ def left_to_train(name: str, pattern: str) -> Iterator[Job]:
             yield job
 
 
-def train(job: Job, until: Condition | None = None) -> Record:
-    closing: dict[str, float] = {}
-
-    def test_again(folder: Path) -> None:
-        if job.config["test_nepisode"] <= FEW_EPISODES:
-            closing.update(load(folder).evaluate(FULL_TEST))
-
-    with tempfile.TemporaryDirectory() as scratch:
-        words = "sweep", "--saved-job", job.save(Path(scratch))
-        cost, files = measure_command(*words, until=until, afterwards=test_again)
+def train(name: str, job: Job, until: Condition | None = None) -> None:
+    """Start the job or go on with it, and store its run."""
+    folder = UNFINISHED / job.key
+    cost, files = measure_in(folder, "sweep", "--saved-job", job.save(folder), until=until)
+    is_thin = job.config["test_nepisode"] <= FEW_EPISODES
+    closing = load(newest_run(folder)).evaluate(FULL_TEST) if is_thin else {}
     run = Record(Path(), files["config"], files["run"], files["metrics"])
-    run = packed(run, [name for kept in KEPT if (name := f"test_{kept}") in run.metrics])
-    for name, curve in run.metrics.items():
-        curve["values"][-1] = closing.get(name.removeprefix("test_"), curve["values"][-1])
+    run = packed(run, [metric for kept in KEPT if (metric := f"test_{kept}") in run.metrics])
+    for metric, curve in run.metrics.items():
+        curve["values"][-1] = closing.get(metric.removeprefix("test_"), curve["values"][-1])
         curve["values"] = [round(value, 4) for value in curve["values"]]
     run.entry["cost"] = cost | describe_machine()
-    return run
+    store(name, job, run)
+    shutil.rmtree(folder)
 
 
 def below_best_stretch(values: list[float]) -> float:
@@ -170,6 +172,6 @@ if __name__ == "__main__":
     name, *patterns = sys.argv[1:]
     for pattern in patterns:
         for job in left_to_train(name, pattern):
-            store(name, job, train(job))
+            train(name, job)
     if not patterns:
         report(name)

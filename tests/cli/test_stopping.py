@@ -11,7 +11,7 @@ import psutil
 import pytest
 import sabotage
 from forked_runs import CONTEXT, logged_values
-from support import LBF, TINY_MACT, read, wait_for
+from support import LBF, TINY_MACT, is_running, read, wait_for
 
 from mact.cli import main
 
@@ -127,13 +127,7 @@ class TestWorkers:
 
     @staticmethod
     def have_ended(processes):
-        def has_ended(process):
-            try:
-                return process.status() == psutil.STATUS_ZOMBIE
-            except psutil.NoSuchProcess:
-                return True
-
-        return all(map(has_ended, processes))
+        return not any(is_running(process.pid) for process in processes)
 
     def test_a_killed_worker_is_replaced_and_a_signal_to_all_ends_all(self, running, tmp_path):
         workers = [p for p in self.descendants(running) if "--multiprocessing-fork" in p.cmdline()]

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from support import read, wait_for
+from support import is_running, read, wait_for
 
 from mact.envs import REGISTRY, entity_layout, require_ability
 from mact.envs.multiagentenv import EpisodeLostError
@@ -51,10 +51,6 @@ def build():
 
 def launches(game):
     return list(map(int, path.read_text().split())) if (path := game / "launches").exists() else []
-
-
-def is_running(pid):
-    return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
 
 
 def attack(env):
