@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 from support import TINY_MACT, make_training
 
@@ -66,6 +69,16 @@ def test_marie_differs_in_two_settings():
     paper, marie = config_on("3m"), config_on("3m", alg="marie")
     differing = {key for key in paper if paper[key] != marie[key]}
     assert differing == {"name", "banner", "cpc_coef", "use_ce_for_reward"}
+
+
+@pytest.mark.parametrize("alg", ["mact_paper", "mact_paper_small"])
+def test_the_papers_recipe_inherits_none_of_our_departures_from_it(alg):
+    page = (Path(__file__).parents[2] / "docs" / "paper.md").read_text(encoding="utf-8")
+    table = page.partition("## Where `mact` departs")[2].partition("\n## ")[0]
+    keys = re.findall(r"`(\w+)`", " ".join(re.findall(r"\| (`[^|]+`) \|$", table, re.M)))
+    ours, theirs = config_on("3m", alg="mact"), config_on("3m", alg=alg)
+    assert "tie_ratio" in keys
+    assert [key for key in keys if theirs[key] == ours[key]] == []
 
 
 def test_the_shipped_recipes_draw_no_notice_about_keys():

@@ -31,6 +31,7 @@ tokenizer_lr: 0.0003 # Table 2
 tokenizer_grad_clip: 10 # Table 2
 
 world_model: token_transformer # section 3
+flat_width: null # none in the paper
 token_width: 256 # section 3
 transformer_width: 256 # section 3
 transformer_layers: 10 # the authors' code
@@ -80,6 +81,7 @@ actor_lr: 0.0005 # Table 2
 critic_lr: 0.0005 # Table 2
 policy_muon_lr: null # Table 2
 actor_averaging: 0 # section 3
+tie_ratio: 1 # none in the paper
 policy_grad_clip: 1 # Table 2
 
 per_team_size: # Appendix B: from this many agents up
