@@ -87,9 +87,8 @@ def _values_by_rule(algorithm: str, task: str) -> dict[str, set[str]]:
     if algorithm not in shipped_names("algs"):
         return {}
     file = read_file("algs", algorithm)
-    by_size, by_map = (
-        merge(part.values.get(key, {}) for part in file.lineage()) for key in RULE_KEYS
-    )
+    merged = merge(part.values for part in file.lineage())
+    by_size, by_map = (merged.get(key) or {} for key in RULE_KEYS)  # null drops inherited rules
     keys = {key for values in [*by_size.values(), *by_map.values()] for key in values}
     layers = (with_rules_applied([file], size, task) for size in [1, *map(int, by_size)])
     choices = [merge(layer.values for layer in each) for each in layers]

@@ -11,6 +11,7 @@ from mact.analysis import figure_files
 from mact.analysis.curves import summarise
 from mact.analysis.runs import load_runs
 from mact.cli import main
+from mact.config.layers import shipped_names
 
 STORED_SWEEPS = sorted(Path(__file__).parents[2].glob("benchmarks/results/*/curves.jsonl"))
 HOSTILE = '=1+1 <script>alert("x")</script> 50% $x_1^$ a|b \\input{c} [d](e)\nnext'
@@ -82,6 +83,7 @@ def test_variants_are_labelled_by_what_differs(runs, compare):
         ("mact_paper", {"horizon": 15, "K_cpc": 8}, {"horizon": 8, "K_cpc": 5}, 1),
         ("mact_paper", {"horizon": 15}, {"horizon": 12}, 2),
         ("mact_paper", {"K_cpc": 5}, {"K_cpc": 8}, 2),
+        ("mact_paper_small", {"K_cpc": 8}, {"K_cpc": 5}, 2),
     ],
 )
 def test_a_method_is_one_only_if_its_own_rules_explain_each_difference(
@@ -92,6 +94,13 @@ def test_a_method_is_one_only_if_its_own_rules_explain_each_difference(
     assert len(set(column(compare(), "algorithm"))) == n_methods
     for said in ("Mean of medians |  | 30.0", f"From map to map, {name} differs in"):
         assert (said in written("summary.md")) == (n_methods == 1)
+
+
+def test_runs_of_every_shipped_config_can_be_compared(runs, compare):
+    names = shipped_names("algs")
+    for name in names:
+        store_run(runs, [0, 1], name=name)
+    assert set(column(compare(), "algorithm")) == set(names)
 
 
 def test_what_newer_runs_spell_out_makes_no_variant(runs, compare):
