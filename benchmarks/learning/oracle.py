@@ -1,12 +1,13 @@
 """MACT with the true task in place of its world model. A diagnostic, and never a result.
 
-python -m benchmarks.learning.oracle TASK [KEY=VALUE ...]
+python -m benchmarks.learning.oracle [--config=NAME] TASK [KEY=VALUE ...]
 
 TASK is one of the simulator's maps, or HalfCheetah, which needs the mamujoco extra. If the policy
 learns here and not in MACT, the model is the limit. If it does not, then the limit is exploration
 or the policy update. Observations still pass through the tokenizer.
 """
 
+import argparse
 import logging
 import sys
 from collections.abc import Callable
@@ -150,10 +151,12 @@ class Oracle:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    task, *given = sys.argv[1:]
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--config", default="mact")
+    options, (task, *given) = parser.parse_known_args()
     is_battle = task != "HalfCheetah"
     env, words = ("sc2sim", [f"env_args.map_name={task}"]) if is_battle else ("pettingzoo", CHEETAH)
-    config = build_config("mact", env, [*DEFAULTS, *words, *given]).config
+    config = build_config(options.config, env, [*DEFAULTS, *words, *given]).config
     args = SimpleNamespace(**config, device="cpu")
     training = Training(args, Logger(logging.getLogger()))
     learner, latest = training.learner, training.logger.latest

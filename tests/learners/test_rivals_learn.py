@@ -51,7 +51,8 @@ class Corridor(MultiAgentEnv):
 RECIPES = {
     "mamba_small": "latent_classes=8 warmup_steps=300 train_interval=100 world_model_updates=90 "
     "segment_length=7 world_model_batch_size=32 world_model_lr=0.003 policy_updates=8 horizon=4 "
-    "n_rollouts=80 ppo_minibatch_size=240 critic_lr=0.003 entropy_coef=0.2 t_max=900",
+    "n_rollouts=80 ppo_minibatch_size=240 critic_lr=0.003 entropy_coef=0.2 t_max=900 "
+    "model_width=64 ppo_epochs=5 actor_lr=0.0005",
     "matwm_small": "latent_classes=4 model_width=32 transformer_width=32 teammate_width=8 "
     "warmup_steps=200 train_interval=4 world_model_updates=3 context_steps=2 segment_length=8 "
     "world_model_batch_size=24 world_model_lr=0.002 kl_floor=0.1 policy_width=32 horizon=3 "
