@@ -25,24 +25,23 @@ algorithms:
 
   - config: mamba_small
     t_max: 20000
+    train_interval: 130
     model_width: 64
     world_model_lr: 0.002
     n_rollouts: 108
     ppo_epochs: 5
     ppo_minibatch_size: 378
-  - {config: mamba_small, t_max: 20000, model_width: 64, world_model_lr: 0.002, entropy_coef: 0.01}
-  - {config: mamba_small, model_width: 64}
-  - mamba_small
-
-  - config: matwm_small
+  - config: mamba_small
     t_max: 20000
+    train_interval: 130
     model_width: 64
-    transformer_width: 64
-    horizon: 8
-    actor_lr: 0.001
-    entropy_coef: [0.003, 0.01]
-  - {config: matwm_small, model_width: 64, transformer_width: 64}
+    world_model_lr: 0.002
+    entropy_coef: 0.01
+  - {config: mamba_small, train_interval: 130, model_width: [64, 128]}
+
+  - {config: matwm_small, t_max: 20000, horizon: 8, actor_lr: 0.001, entropy_coef: [0.003, 0.01]}
   - matwm_small
+  - {config: matwm_small, model_width: 128, transformer_width: 128}
 environments:
   - {config: sc2sim, env_args.map_name: 3m}
 overrides:

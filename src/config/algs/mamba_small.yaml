@@ -3,7 +3,7 @@ extends: mamba # which explains each key
 name: mamba_small # names the results folder
 banner: MAMBA, scaled down for a CPU. # printed first
 
-train_interval: 130 # steps between rounds, so that the cost does not depend on episodes' length
+train_interval: 145 # steps between rounds, so that the cost does not depend on episodes' length
 world_model_updates: 24 # minibatches per round
 policy_updates: 2 # batches of imagined rollouts per round
 
@@ -22,6 +22,3 @@ ppo_epochs: 2 # passes over each batch
 ppo_minibatch_size: 756 # a quarter of a batch
 entropy_coef: 0.03 # weight of the entropy bonus at first
 actor_lr: 0.0003 # learning rate
-
-per_team_size: # from this many agents up, fewer rounds keep the cost within 45 CPU-minutes
-  6: {train_interval: 160}

@@ -2,14 +2,15 @@
 extends: matwm # which explains each key
 name: matwm_small # names the results folder
 banner: MATWM, scaled down for a CPU. # printed first
-per_map: null # one setting for every map
+per_team_size: null # one setting for every team
+per_map: null # and every map
 
 train_interval: 8 # steps between rounds, each of one update of the model and one of the agents
 
 latent_groups: 16 # categoricals in z
 latent_classes: 16 # classes of each
-model_width: 128 # of the encoder, the decoder and the heads
-transformer_width: 128 # of h
+model_width: 64 # of the encoder, the decoder and the heads
+transformer_width: 64 # of h
 transformer_layers: 1 # depth
 transformer_heads: 2 # attention heads
 dropout: 0 # a model this small has no need of it
@@ -24,6 +25,3 @@ n_rollouts: 64 # of each agent per batch
 entropy_coef: 0.003 # weight of the entropy bonus
 actor_lr: 0.0005 # learning rate
 critic_lr: 0.001 # likewise
-
-per_team_size: # from this many agents up, fewer rounds keep the cost within 45 CPU-minutes
-  6: {train_interval: 12}
