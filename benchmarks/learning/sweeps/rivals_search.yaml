@@ -19,6 +19,16 @@ algorithms:
     transformer_layers: 2
     world_model_updates: 40
     world_model_lr: 0.002
+  - {config: mact_paper_small, policy_updates: 5}
+  - {config: mact_paper_small, codebook_size: 512}
+  - {config: mact_paper_small, entropy_coef: 0.1}
+  - {config: mact_paper_small, n_tokens: 15, horizon: 4, K_cpc: 4, n_rollouts: 128}
+  # This fits the 45 minutes on 3m alone.
+  - config: mact_paper_small
+    horizon: 15
+    world_model_updates: 40
+    world_model_batch_size: 12
+    world_model_lr: 0.002
   # These two change the reward's head, so they are diagnoses and not candidates.
   - {config: mact_paper_small, symlog_reward: False}
   - marie_small
