@@ -22,7 +22,7 @@ IF_BROKEN := $(shell { $(BIN)/python $(CHECK_SYSTEM) && $(BIN)/python -c 'import
 # Installing again must not raise protobuf past what smac can read. On 3.13, onnx leaves no choice.
 KEEP_SMAC := $(if $(wildcard .venv/lib/python3.1[12]/site-packages/smac*/env),--constraint src/envs/smac/constraints.txt)
 
-.PHONY: setup new-venv run test test-slow test-services lint
+.PHONY: setup new-venv run test test-slow test-services test-gpu lint
 
 setup: $(INSTALLED)
 
@@ -55,6 +55,9 @@ test-slow: setup
 
 test-services: setup
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m services
+
+test-gpu: setup
+	$(BIN)/python -m pytest --numprocesses 2 -m gpu
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 from door_task import DoorTask
@@ -8,6 +10,12 @@ from mact import envs, learners
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Many tests compare runs bit for bit, and a GPU adds up in no fixed order."""
+    if config.getoption("markexpr") != "gpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @pytest.fixture(autouse=True)

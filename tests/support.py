@@ -60,6 +60,19 @@ TINY_RIVALS = {
     "mbvd": ["batch_size=2", "hidden_dim=8", "model_width=8", "agent_latent_width=2"],
 }
 
+AS_IN_THE_PAPER = (
+    "world_model=token_transformer use_entity_layout=False n_tokens=4 piece_width=null "
+    "use_ce_for_reward=False use_ce_for_value=False stacked_observations=2"
+)
+WORLD_MODEL_LEARNERS = (
+    ("mact", ""),
+    ("mact", "use_entity_layout=False"),
+    ("mact", "actor_input=latent cpc_mode=team"),
+    ("mact", AS_IN_THE_PAPER),
+    ("mamba", ""),
+    ("matwm", ""),
+)
+
 # Columns: 2 own, 2 enemies of 3, 2 allies of 2, 1 own. Actions 2 and 3 aim at the enemies.
 SMALL_LAYOUT = EntityLayout(
     obs_size=13,

@@ -83,28 +83,21 @@ class MACTLearner(ModelBasedLearner):
         ]
 
     def update_tokenizer(self) -> dict[str, Tensor]:
-        return self.tokenizer_fit.update(self.replay)
+        obs = self.tokenizer_fit.sample(self.replay)
+        return self.learn_from(obs, "tokenizer", self.tokenizer_fit.fit)
 
     def update_world_model(self) -> dict[str, Tensor]:
         if self.second_fit and self.caution:
-            self._update(self.second_fit)
-        return self._update(self.model_fit)
+            self._update("second_world_model", self.second_fit)
+        return self._update("world_model", self.model_fit)
 
     def update_policy(self) -> dict[str, Tensor]:
-        settings, imagination, stats, anchor = self.settings, self.imagination, {}, None
-        if self.second_fit and self.caution:
-            price = self.caution * settings.disagreement_coef * self.replay.reward_deviation()
-            doubted = DoubtedModel(self.world_model, self.second_fit.model, price)
-            imagination = imagination._replace(model=doubted)
         n_past = max(self.world_model.context_steps, self.mac.settings.stacked_observations - 1)
-        past = self._sample(settings.n_rollouts, n_past, n_past)
-        rollouts = imagine(imagination, self.mac.agent, past, self.generators["imagination"])
-        if self.behaviour and self.caution:
-            anchor = Anchor(self.behaviour.actor, settings.behaviour_kl_coef, self.caution)
-            if self.from_data_alone:
-                stats = self.behaviour.update(self.replay, self.generators["replay"])
-        stats |= self.ppo.update(rollouts, self.generators["minibatches"], anchor)
-        self.mac.update_test_agent()
+        past = self._sample(self.settings.n_rollouts, n_past, n_past)
+        if self.caution and (self.second_fit or self.behaviour):  # a graph would freeze `caution`
+            stats = self._learn_in_imagination(past)
+        else:
+            stats = self.learn_from(past, "policy", self._learn_in_imagination)
         return stats | {
             "imagined_return": stats["imagined_return"] * self.imagination.units.reward_scale
         }
@@ -114,10 +107,26 @@ class MACTLearner(ModelBasedLearner):
         """It fades from 1, or the policy would exploit what real steps have yet to correct."""
         return max(0, 1 - self.replay.slots_played / (CAUTIOUS_ROUNDS * self.rounds.interval))
 
-    def _update(self, fit: ModelFit) -> dict[str, Tensor]:
+    def _learn_in_imagination(self, past: Segments) -> dict[str, Tensor]:
+        settings, imagination, stats, anchor = self.settings, self.imagination, {}, None
+        if self.second_fit and self.caution:
+            price = self.caution * settings.disagreement_coef * self.replay.reward_deviation()
+            doubted = DoubtedModel(self.world_model, self.second_fit.model, price)
+            imagination = imagination._replace(model=doubted)
+        rollouts = imagine(imagination, self.mac.agent, past, self.generators["imagination"])
+        if self.behaviour and self.caution:
+            anchor = Anchor(self.behaviour.actor, settings.behaviour_kl_coef, self.caution)
+            if self.from_data_alone:
+                stats = self.behaviour.update(self.replay, self.generators["replay"])
+        stats |= self.ppo.update(rollouts, self.generators["minibatches"], anchor)
+        self.mac.update_test_agent()
+        return stats
+
+    def _update(self, name: str, fit: ModelFit) -> dict[str, Tensor]:
         count, model = self.settings.world_model_batch_size, fit.model
         segments = self._sample(count, model.context_steps, model.segment_length)
-        return fit.update(segments, self.generators["augmentation"])
+        update = partial(fit.update, generator=self.generators["augmentation"])
+        return self.learn_from(segments, name, update)
 
     def _sample(self, count: int, before: int, length: int) -> Segments:
         """Favouring rare rewards makes a model hopeful, which only real steps can correct."""

@@ -35,8 +35,13 @@ class TokenizerFit:
         return Phase("tokenizer", partial(self.update, replay), self.settings.tokenizer_updates)
 
     def update(self, replay: SequenceReplay) -> dict[str, Tensor]:
+        return self.fit(self.sample(replay))
+
+    def sample(self, replay: SequenceReplay) -> Tensor:
         count = self.settings.tokenizer_batch_size
-        obs = replay.sample_observations(count, self.generators["replay"])
+        return replay.sample_observations(count, self.generators["replay"])
+
+    def fit(self, obs: Tensor) -> dict[str, Tensor]:
         losses = self.tokenizer.losses(obs, self.generators["codebook"])
         self.optimiser.step(losses.total)
         return losses.stats

@@ -46,13 +46,19 @@ class MAMBALearner(LatentLearner):
         return with_absorbing_states(read_stream(self.replay, slots), generator)
 
     def learn_in_imagination(self) -> dict[str, Tensor]:
-        return self.ppo.update(self.imagine(), self.generators["minibatches"])
+        def update(stream: Stream) -> dict[str, Tensor]:
+            return self.ppo.update(self.imagine(stream), self.generators["minibatches"])
+
+        return self.learn_from(self.sample_starts(), "policy", update)
+
+    def sample_starts(self) -> Stream:
+        settings = self.settings
+        return self.sample_stream(ceil(settings.n_rollouts / (settings.segment_length - 2)))
 
     @torch.no_grad()
-    def imagine(self) -> LatentRollouts:
+    def imagine(self, stream: Stream) -> LatentRollouts:
         """From every slot but a sequence's last. The last of `horizon` states only bootstraps."""
         settings, generator = self.settings, self.generators["imagination"]
-        stream = self.sample_stream(ceil(settings.n_rollouts / (settings.segment_length - 2)))
         states, _ = self.mac.world_model.filter(stream, generator)
         starts = State(*(part[:, :-1].flatten(0, 1)[: settings.n_rollouts] for part in states))
         episodes = LatentEpisodes(self.mac.world_model, starts, generator)

@@ -23,7 +23,7 @@ class AgentwisePPO:
         )
         self.actor_optimiser = Optimiser(rule, clip)
         self.critic_optimiser = Optimiser.adam(critic.parameters(), settings.critic_lr, clip)
-        self.n_steps = 0
+        self.n_steps = next(actor.parameters()).new_zeros((), dtype=torch.float64)
 
     @torch.no_grad()
     def estimate(self, rollouts: LatentRollouts) -> tuple[Tensor, Tensor]:
@@ -61,7 +61,7 @@ class AgentwisePPO:
         log_ratios = policy.log_prob(actions) - log_probs
         pg_loss = -clipped_surrogate(log_ratios, advantages, settings.eps_clip).mean()
         entropy = policy.entropy().mean()
-        entropy_coef = settings.entropy_coef * settings.entropy_decay**self.n_steps
+        entropy_coef = (settings.entropy_coef * settings.entropy_decay**self.n_steps).float()
         self.actor_optimiser.step(pg_loss - entropy_coef * entropy)
         self.n_steps += 1
 
@@ -71,7 +71,7 @@ class AgentwisePPO:
 
     def state_dict(self) -> dict[str, Any]:
         """Only how far the entropy bonus has decayed."""
-        return {"n_steps": self.n_steps}
+        return {"n_steps": int(self.n_steps)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.n_steps = state["n_steps"]
+        self.n_steps.fill_(state["n_steps"])

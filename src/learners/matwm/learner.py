@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
+from ...components.segments import Segments
 from ...components.streams import Stream
 from ...controllers.latent_controller import MATWMController
 from ...modules.critics.latent_critics import SeparateCritics
@@ -42,9 +43,13 @@ class MATWMLearner(LatentLearner):
 
     def learn_in_imagination(self) -> dict[str, Tensor]:
         settings, n_past = self.settings, self.imagination.context_steps
+
+        def update(past: Segments) -> dict[str, Tensor]:
+            episodes = self.imagination.episodes(past, self.generators["imagination"])
+            return self.reinforce.update(roll_out(episodes, self.mac.agent, settings.horizon))
+
         past = self.replay.sample(settings.n_rollouts, n_past, n_past, self.generators["replay"])
-        episodes = self.imagination.episodes(past, self.generators["imagination"])
-        return self.reinforce.update(roll_out(episodes, self.mac.agent, settings.horizon))
+        return self.learn_from(past, "policy", update)
 
     def _models(self) -> dict[str, Stateful]:
         return {

@@ -18,7 +18,7 @@ from .settings import MATWMSettings
 
 def return_scale(returns: Tensor) -> Tensor:
     """Each agent's range from the 5th percentile to the 95th, and at least 1: (B, T, N) -> (N,)."""
-    low, high = returns.flatten(0, 1).quantile(returns.new_tensor([0.05, 0.95]), dim=0)
+    low, high = (returns.flatten(0, 1).quantile(share, dim=0) for share in (0.05, 0.95))
     return (high - low).clamp(min=1)
 
 

@@ -83,15 +83,18 @@ class LatentLearner(ModelBasedLearner):
         ]
 
     def update_world_model(self) -> dict[str, Tensor]:
-        model, generator = self.mac.world_model, self.generators["latents"]
+        generator = self.generators["latents"]
         stream = self.sample_stream(self.settings.world_model_batch_size)
         seed = torch.randint(2**31, (), generator=generator, device=generator.device)
         with seeded_initialisation(int(seed), "dropout"):  # which takes no generator either
-            losses = model.train().losses(stream, generator)
-        model.eval()
-        self.world_model_optimiser.step(losses.total)
-        return losses.stats
+            return self.learn_from(stream, "world_model", self._fit_world_model)
 
     def update_policy(self) -> dict[str, Tensor]:
         stats, scale = self.learn_in_imagination(), self.imagination.units.reward_scale
         return stats | {"imagined_return": stats["imagined_return"] * scale}
+
+    def _fit_world_model(self, stream: Stream) -> dict[str, Tensor]:
+        losses = self.mac.world_model.train().losses(stream, self.generators["latents"])
+        self.mac.world_model.eval()
+        self.world_model_optimiser.step(losses.total)
+        return losses.stats

@@ -1,6 +1,8 @@
 """What every world-model learner does: store real episodes, train in rounds, score forecasts."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property
 from time import perf_counter
 from types import SimpleNamespace
 from typing import Any
@@ -9,6 +11,7 @@ import torch
 
 from ...components.episode_buffer import EpisodeBatch
 from ...data.sequence_replay import SequenceReplay
+from ...utils.cuda_graphs import Batch, CudaGraphs, Stats, can_be_captured
 from ...utils.logging import Logger
 from ...utils.randomness import make_generator
 from ...utils.state import Stateful
@@ -42,6 +45,16 @@ class ModelBasedLearner(PersistentLearner):
     @abstractmethod
     def phases(self) -> list[Phase]:
         """Of one round."""
+
+    @cached_property
+    def graphs(self) -> CudaGraphs | None:
+        parts = [self, self.mac, *self.mac.networks().values(), *self._models().values()]
+        is_possible = self.replay.device == "cuda" and can_be_captured(parts)
+        return CudaGraphs(self.generators.values()) if is_possible else None
+
+    def learn_from(self, batch: Batch, name: str, update: Callable[[Batch], Stats]) -> Stats:
+        """`update(batch)`, which must keep the rules of `CudaGraphs`."""
+        return update(batch) if self.graphs is None else self.graphs.run(name, update, batch)
 
     def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
         """Store new episodes, then run one round for every `train_interval` steps they bring."""
@@ -83,6 +96,15 @@ class ModelBasedLearner(PersistentLearner):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self.rounds.next_at, self.rounds.next_log_at = state["schedule"]
+        self._forget_graphs()
+
+    def load_models(self, path: str) -> None:
+        super().load_models(path)
+        self._forget_graphs()
+
+    def _forget_graphs(self) -> None:
+        """They would go on updating the moments that the optimisers have just replaced."""
+        vars(self).pop("graphs", None)
 
     def _parts(self) -> dict[str, Stateful | torch.Generator]:
         return super()._parts() | {"sequence_replay": self.replay}

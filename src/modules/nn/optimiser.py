@@ -30,6 +30,8 @@ class Optimiser:
         loss.backward()
         (group,) = self.rule.param_groups
         norm = nn.utils.clip_grad_norm_(group["params"], self.clip, foreach=True)
+        if norm.is_cuda and group.get("fused"):  # torch refuses without this, and warns if idle
+            group["capturable"] = torch.cuda.is_current_stream_capturing()
         self._descend()
         self._latest = (loss.detach(), norm)
         return norm

@@ -73,7 +73,10 @@ class CausalTransformer(nn.Module):
         dropout = self.dropout if self.training and not cache else 0
         hidden = F.dropout((inputs + self.positions[start:stop]).to(self._working_type()), dropout)
         for layer, block in enumerate(self.blocks):
-            hidden = block(hidden, dropout, cache.entries[layer] if cache else None, start)
+            if cache:  # never as compiled, which copies the whole cache in order to write to it
+                hidden = block.forward(hidden, cached=cache.entries[layer], start=start)
+            else:
+                hidden = block(hidden, dropout)
         if cache:
             cache.length = stop
         return self.norm(hidden)
@@ -86,6 +89,6 @@ class CausalTransformer(nn.Module):
 
 
 def compile_each(*parts: nn.Module, **options: Any) -> None:
-    """One by one, with free sizes: a single graph then serves every layer and cache length."""
+    """One by one, with free sizes: a single graph then serves every layer and length."""
     for part in parts:
         part.compile(dynamic=True, **options)

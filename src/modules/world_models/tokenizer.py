@@ -94,7 +94,8 @@ class VQTokenizer(Tokenizer):
         self.encoder = mlp(pieces.width, settings.tokenizer_width, code_width, start_at_zero=True)
         self.decoder = mlp(code_width, settings.tokenizer_width, pieces.width, start_at_zero=True)
         self.register_buffer("words", self._decode_codes())
-        self._lay_out_words()
+        if pieces.width == 1:
+            self.word_line = Line(self.words[:, 1:, 0], codebook_of)
         self.register_load_state_dict_post_hook(VQTokenizer._lay_out_words)
 
     @torch.no_grad()
@@ -175,8 +176,11 @@ class VQTokenizer(Tokenizer):
         self._lay_out_words()
 
     def _lay_out_words(self, *_: object) -> None:
+        """In place, since CUDA graphs hold on to the memory."""
         if self.pieces.width == 1:
-            self.word_line = Line(self.words[:, 1:, 0], self.codebook_of)
+            line = Line(self.words[:, 1:, 0], self.codebook_of)
+            self.word_line.borders.copy_(line.borders)
+            self.word_line.order.copy_(line.order)
 
 
 REGISTRY: dict[str, Callable[[EntityLayout, SimpleNamespace], Tokenizer]] = {"vq": VQTokenizer}

@@ -1,0 +1,80 @@
+"""What a GPU gains on each world model's rounds, and how much of that is due to CUDA graphs.
+
+python -m benchmarks.speed.gpu [CONFIG:MAP[:KEY=VALUE] ...]
+
+Each case is timed on one CPU thread, on the GPU with plain calls, and on the GPU as it ships. A
+published size is too slow for the first. A long phase is timed in part, and scaled up.
+"""
+
+import json
+import logging
+import sys
+from collections.abc import Callable
+from statistics import median
+from time import perf_counter
+from types import SimpleNamespace
+
+import torch
+
+from mact.cli.allocator import keep_freed_memory
+from mact.config import build_config
+from mact.learners.model_based.rounds import run_round
+from mact.run import Training
+from mact.utils.cuda_graphs import PLAIN_CALLS
+from mact.utils.logging import Logger
+
+from ..training_runs import RESULTS, describe_machine, save
+
+CASES = ("mact:3m", "mact:MMM2", "mact_paper:3m", "mamba:3m", "matwm:3m")
+MOST_UPDATES = {"tokenizer": 10, "world_model": 6, "policy": 1}  # in one timing
+REPEATS = 3
+RESULT = RESULTS / "gpu.json"
+
+
+def seconds(job: Callable[[], object]) -> float:
+    began = perf_counter()
+    job()
+    return perf_counter() - began
+
+
+def measure(alg: str, map_name: str, way: str, *words: str) -> dict[str, float]:
+    """Seconds for each phase of a round, and milliseconds for a real step."""
+    device = "cpu" if way == "cpu" else "cuda"
+    given = ["seed=1", f"use_cuda={device == 'cuda'}", f"env_args.map_name={map_name}", *words]
+    args = SimpleNamespace(**build_config(alg, "sc2sim", given).config, device=device)
+    training = Training(args, Logger(logging.getLogger()))
+    learner, runner = training.learner, training.runner
+    if way == "plain":
+        learner.graphs = None
+    torch.cuda.reset_peak_memory_stats()
+    learner.replay.add(runner.run())  # the simulator is compiled on first use
+
+    def play() -> None:
+        while runner.t_env < 300:
+            learner.replay.add(runner.run())
+
+    first_steps = runner.t_env
+    figures = {"step_ms": 1000 * seconds(play) / (runner.t_env - first_steps), "round": 0.0}
+    for phase in learner.phases():
+        run_round([phase._replace(n_updates=1 if way == "cpu" else PLAIN_CALLS + 1)], 0)
+        part = phase._replace(n_updates=min(phase.n_updates, MOST_UPDATES[phase.name]))
+        timed = median(run_round([part], 0)[f"{phase.name}_seconds"] for _ in range(REPEATS))
+        figures[phase.name] = timed * phase.n_updates / part.n_updates
+        figures["round"] += figures[phase.name]
+    if device == "cuda":
+        figures["peak_gb"] = torch.cuda.max_memory_allocated() / 1e9
+    training.close()
+    return {name: float(f"{value:.3g}") for name, value in figures.items()}
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    keep_freed_memory()
+    results = json.loads(RESULT.read_text()) if RESULT.exists() else {}
+    results |= describe_machine() | {"gpu": torch.cuda.get_device_name()}
+    for case in sys.argv[1:] or CASES:
+        alg, map_name, *words = case.split(":")
+        ways = ["cpu"] * (alg == "mact" or alg.endswith("_small")) + ["plain", "graphs"]
+        results[case] = {way: measure(alg, map_name, way, *words) for way in ways}
+        print(case, results[case], flush=True)
+        save(results, RESULT)
