@@ -9,9 +9,8 @@ published size is too slow for the first. A long phase is timed in part, and sca
 import json
 import logging
 import sys
-from collections.abc import Callable
 from statistics import median
-from time import perf_counter
+from timeit import timeit
 from types import SimpleNamespace
 
 import torch
@@ -31,12 +30,6 @@ REPEATS = 3
 RESULT = RESULTS / "gpu.json"
 
 
-def seconds(job: Callable[[], object]) -> float:
-    began = perf_counter()
-    job()
-    return perf_counter() - began
-
-
 def measure(alg: str, map_name: str, way: str, *words: str) -> dict[str, float]:
     """Seconds for each phase of a round, and milliseconds for a real step."""
     device = "cpu" if way == "cpu" else "cuda"
@@ -54,7 +47,8 @@ def measure(alg: str, map_name: str, way: str, *words: str) -> dict[str, float]:
             learner.replay.add(runner.run())
 
     first_steps = runner.t_env
-    figures = {"step_ms": 1000 * seconds(play) / (runner.t_env - first_steps), "round": 0.0}
+    seconds = timeit(play, number=1)
+    figures = {"step_ms": 1000 * seconds / (runner.t_env - first_steps), "round": 0.0}
     for phase in learner.phases():
         run_round([phase._replace(n_updates=1 if way == "cpu" else PLAIN_CALLS + 1)], 0)
         part = phase._replace(n_updates=min(phase.n_updates, MOST_UPDATES[phase.name]))

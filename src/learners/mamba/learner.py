@@ -45,15 +45,12 @@ class MAMBALearner(LatentLearner):
         slots = starts + torch.arange(self.settings.segment_length - 1, device=device)
         return with_absorbing_states(read_stream(self.replay, slots), generator)
 
-    def learn_in_imagination(self) -> dict[str, Tensor]:
-        def update(stream: Stream) -> dict[str, Tensor]:
-            return self.ppo.update(self.imagine(stream), self.generators["minibatches"])
-
-        return self.learn_from(self.sample_starts(), "policy", update)
-
     def sample_starts(self) -> Stream:
         settings = self.settings
         return self.sample_stream(ceil(settings.n_rollouts / (settings.segment_length - 2)))
+
+    def learn_in_imagination(self, starts: Stream) -> dict[str, Tensor]:
+        return self.ppo.update(self.imagine(starts), self.generators["minibatches"])
 
     @torch.no_grad()
     def imagine(self, stream: Stream) -> LatentRollouts:

@@ -41,15 +41,13 @@ class MATWMLearner(LatentLearner):
         slots = recent_slots(len(self.replay), count, settings.segment_length, decay, generator)
         return with_blank_context(read_stream(self.replay, slots), self.imagination.context_steps)
 
-    def learn_in_imagination(self) -> dict[str, Tensor]:
-        settings, n_past = self.settings, self.imagination.context_steps
+    def sample_starts(self) -> Segments:
+        count, n_past = self.settings.n_rollouts, self.imagination.context_steps
+        return self.replay.sample(count, n_past, n_past, self.generators["replay"])
 
-        def update(past: Segments) -> dict[str, Tensor]:
-            episodes = self.imagination.episodes(past, self.generators["imagination"])
-            return self.reinforce.update(roll_out(episodes, self.mac.agent, settings.horizon))
-
-        past = self.replay.sample(settings.n_rollouts, n_past, n_past, self.generators["replay"])
-        return self.learn_from(past, "policy", update)
+    def learn_in_imagination(self, starts: Segments) -> dict[str, Tensor]:
+        episodes = self.imagination.episodes(starts, self.generators["imagination"])
+        return self.reinforce.update(roll_out(episodes, self.mac.agent, self.settings.horizon))
 
     def _models(self) -> dict[str, Stateful]:
         return {

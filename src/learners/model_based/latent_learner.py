@@ -67,7 +67,11 @@ class LatentLearner(ModelBasedLearner):
         """`count` sequences for the model to learn from."""
 
     @abstractmethod
-    def learn_in_imagination(self) -> dict[str, Tensor]:
+    def sample_starts(self) -> Any:
+        """The real steps that one batch of rollouts goes on from."""
+
+    @abstractmethod
+    def learn_in_imagination(self, starts: Any) -> dict[str, Tensor]:
         """Train actor and critic on one batch of rollouts."""
 
     def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
@@ -90,7 +94,8 @@ class LatentLearner(ModelBasedLearner):
             return self.learn_from(stream, "world_model", self._fit_world_model)
 
     def update_policy(self) -> dict[str, Tensor]:
-        stats, scale = self.learn_in_imagination(), self.imagination.units.reward_scale
+        stats = self.learn_from(self.sample_starts(), "policy", self.learn_in_imagination)
+        scale = self.imagination.units.reward_scale
         return stats | {"imagined_return": stats["imagined_return"] * scale}
 
     def _fit_world_model(self, stream: Stream) -> dict[str, Tensor]:
