@@ -8,7 +8,6 @@ the same uniform numbers behind each latent. For the times, each side runs unalt
 one thread.
 """
 
-import logging
 import sys
 import tempfile
 import time
@@ -17,7 +16,7 @@ from contextlib import chdir
 from itertools import cycle
 from pathlib import Path
 from statistics import median
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any
 from unittest.mock import MagicMock, patch
 
@@ -28,12 +27,10 @@ from torch import Tensor
 
 from mact.components.episode_buffer import EpisodeBatch
 from mact.components.streams import Stream
-from mact.config import build_config
-from mact.run import Training
-from mact.utils.logging import Logger
 from mact.utils.precision import flushed_denormals
 from mact.utils.randomness import sample_index
 
+from ..in_process import start_training
 from ..training_runs import RESULTS, describe_machine, save
 
 N_BATCHES, TIMED_UPDATES = 3, 5
@@ -65,10 +62,8 @@ MODULES = {
 
 
 def our_learner() -> tuple[Any, EpisodeBatch]:
-    words = ["seed=1", "use_cuda=False", "batch_size_run=40", "replay_capacity=5000"]
-    words.append(f"n_rollouts={18 * IMAGINED_SEQUENCES}")
-    args = SimpleNamespace(**build_config("mamba", "sc2sim", words).config, device="cpu")
-    training = Training(args, Logger(logging.getLogger()))
+    words = ["batch_size_run=40", "replay_capacity=5000", f"n_rollouts={18 * IMAGINED_SEQUENCES}"]
+    training = start_training("mamba", *words)
     training.learner.replay.add(episodes := training.runner.run())
     return training.learner, episodes
 

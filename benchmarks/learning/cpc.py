@@ -49,6 +49,8 @@ def table(runs: list[Record]) -> Table:
     tasks: dict[str, tuple[list, list]] = defaultdict(lambda: ([], []))
     for run in runs:
         tasks[task_name(run.config)][not run.config["cpc_coef"]].append(figures(run))
+    if unpaired := [task for task, arms in tasks.items() if not all(arms)]:
+        print(f"Left out, with runs on one side only: {', '.join(unpaired)}", file=sys.stderr)
     rows = [
         [task, figure, *cells(*seeds, decimals)]
         for task, arms in tasks.items()

@@ -8,7 +8,6 @@ or the policy update. Observations still pass through the tokenizer.
 """
 
 import argparse
-import logging
 import sys
 from collections.abc import Callable
 from copy import copy
@@ -23,15 +22,15 @@ from torch import Tensor
 
 from mact import envs
 from mact.components.episode_buffer import EpisodeBatch
-from mact.config import build_config
 from mact.envs.pettingzoo.env import PettingZooEnv
 from mact.envs.sc2sim.env import SimulatorEnv
 from mact.modules.views import AgentView
 from mact.modules.world_models.interface import Prediction, Segments
 from mact.run import Training
-from mact.utils.logging import Logger
 
-DEFAULTS = ("seed=101", "t_max=15000", "test_interval=2500", "use_cuda=False")
+from ..in_process import start_training
+
+DEFAULTS = ("seed=101", "t_max=15000", "test_interval=2500")
 CHEETAH = (
     "env_args.key=gymnasium_robotics.envs.multiagent_mujoco.mamujoco_v1:parallel_env",
     "env_args.scenario=HalfCheetah",
@@ -156,10 +155,8 @@ if __name__ == "__main__":
     options, (task, *given) = parser.parse_known_args()
     is_battle = task != "HalfCheetah"
     env, words = ("sc2sim", [f"env_args.map_name={task}"]) if is_battle else ("pettingzoo", CHEETAH)
-    config = build_config(options.config, env, [*DEFAULTS, *words, *given]).config
-    args = SimpleNamespace(**config, device="cpu")
-    training = Training(args, Logger(logging.getLogger()))
-    learner, latest = training.learner, training.logger.latest
+    training = start_training(options.config, *DEFAULTS, *words, *given, env=env)
+    args, learner, latest = training.args, training.learner, training.logger.latest
     learner.imagination = learner.imagination._replace(model=Oracle(training))
     learner.update_world_model = dict
     learner.observe_test = lambda *_: None

@@ -6,10 +6,8 @@ The agents take turns at an update on one batch, played by an untrained team. "s
 on the padding too, as in pymarl. Hours are scaled up from that, and count only the updates.
 """
 
-import logging
 import time
 from statistics import median
-from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -17,11 +15,10 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from mact import controllers
 from mact.cli.allocator import keep_freed_memory
-from mact.config import build_config
 from mact.controllers.basic_controller import BasicMAC
 from mact.run import Training
-from mact.utils.logging import Logger
 
+from ..in_process import start_training
 from ..training_runs import RESULTS, describe_machine, save
 
 TURNS, PUBLISHED_STEPS = 5, 2_000_000
@@ -35,9 +32,7 @@ class SteppedMAC(BasicMAC):
 
 
 def start(choice: str) -> Training:
-    words = ["seed=1", "use_cuda=False", "env_args.map_name=5m_vs_6m", "batch_size_run=32"]
-    config = build_config("atm_vdn", "sc2sim", [*words, choice]).config
-    return Training(SimpleNamespace(**config, device="cpu"), Logger(logging.getLogger()))
+    return start_training("atm_vdn", "env_args.map_name=5m_vs_6m", "batch_size_run=32", choice)
 
 
 if __name__ == "__main__":

@@ -7,21 +7,17 @@ published size is too slow for the first. A long phase is timed in part, and sca
 """
 
 import json
-import logging
 import sys
 from statistics import median
-from timeit import timeit
-from types import SimpleNamespace
+from time import perf_counter
 
 import torch
 
 from mact.cli.allocator import keep_freed_memory
-from mact.config import build_config
 from mact.learners.model_based.rounds import run_round
-from mact.run import Training
 from mact.utils.cuda_graphs import PLAIN_CALLS
-from mact.utils.logging import Logger
 
+from ..in_process import fill_replay, start_training
 from ..training_runs import RESULTS, describe_machine, save
 
 CASES = ("mact:3m", "mact:MMM2", "mact_paper:3m", "mamba:3m", "matwm:3m")
@@ -33,22 +29,12 @@ RESULT = RESULTS / "gpu.json"
 def measure(alg: str, map_name: str, way: str, *words: str) -> dict[str, float]:
     """Seconds for each phase of a round, and milliseconds for a real step."""
     device = "cpu" if way == "cpu" else "cuda"
-    given = ["seed=1", f"use_cuda={device == 'cuda'}", f"env_args.map_name={map_name}", *words]
-    args = SimpleNamespace(**build_config(alg, "sc2sim", given).config, device=device)
-    training = Training(args, Logger(logging.getLogger()))
-    learner, runner = training.learner, training.runner
+    training = start_training(alg, f"env_args.map_name={map_name}", *words, device=device)
+    learner = training.learner
     if way == "plain":
         learner.graphs = None
     torch.cuda.reset_peak_memory_stats()
-    learner.replay.add(runner.run())  # the simulator is compiled on first use
-
-    def play() -> None:
-        while runner.t_env < 300:
-            learner.replay.add(runner.run())
-
-    first_steps = runner.t_env
-    seconds = timeit(play, number=1)
-    figures = {"step_ms": 1000 * seconds / (runner.t_env - first_steps), "round": 0.0}
+    figures = {"step_ms": 1000 * fill_replay(training, 300, perf_counter), "round": 0.0}
     for phase in learner.phases():
         run_round([phase._replace(n_updates=1 if way == "cpu" else PLAIN_CALLS + 1)], 0)
         part = phase._replace(n_updates=min(phase.n_updates, MOST_UPDATES[phase.name]))

@@ -8,7 +8,6 @@ einops, einx and tqdm. bfloat16 is timed only on a processor that has it nativel
 is emulated, and runs once for its peak memory.
 """
 
-import logging
 import os
 import resource
 import sys
@@ -19,19 +18,17 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
-from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import numpy as np
 import torch
 
 from mact.components.episode_buffer import EpisodeBatch
-from mact.config import build_config
 from mact.learners.model_based.imagination import imagine
 from mact.run import Training
-from mact.utils.logging import Logger
 from mact.utils.precision import flushed_denormals, has_native_bfloat16
 
+from ..in_process import start_training
 from ..training_runs import RESULTS, describe_machine, save
 
 ROLLOUTS = 600
@@ -40,9 +37,8 @@ Jobs = dict[str, Callable[[], object]]
 
 
 def random_play(precision: str) -> tuple[Training, EpisodeBatch]:
-    words = f"seed=1 use_cuda=False batch_size_run=40 perceiver_layers=3 precision={precision}"
-    args = SimpleNamespace(**build_config("marie", "sc2sim", words.split()).config, device="cpu")
-    training = Training(args, Logger(logging.getLogger()))
+    words = ["batch_size_run=40", "perceiver_layers=3", f"precision={precision}"]
+    training = start_training("marie", *words)
     return training, training.runner.run()
 
 

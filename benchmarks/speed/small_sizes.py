@@ -7,21 +7,17 @@ The team is untrained, and a trained one's tests may be longer. Checkpoints are 
 """
 
 import json
-import logging
 import sys
 import time
 from collections.abc import Callable
 from math import ceil
-from types import SimpleNamespace
 
 import torch
 
 from mact.cli.allocator import keep_freed_memory
-from mact.config import build_config
 from mact.learners.model_based.rounds import run_round
-from mact.run import Training
-from mact.utils.logging import Logger
 
+from ..in_process import fill_replay, start_training
 from ..training_runs import RESULTS, describe_machine, save
 
 CONFIGS = ("mact_paper_small", "marie_small", "mamba_small", "matwm_small")
@@ -37,18 +33,10 @@ def cpu_minutes(job: Callable[[], object]) -> float:
 
 
 def estimate(alg: str, map_name: str) -> dict[str, float]:
-    words = ["seed=1", "use_cuda=False", f"env_args.map_name={map_name}"]
-    args = SimpleNamespace(**build_config(alg, "sc2sim", words).config, device="cpu")
-    training = Training(args, Logger(logging.getLogger()))
-    learner, runner = training.learner, training.runner
-    learner.replay.add(runner.run())  # the simulator is compiled on first use
-
-    def warm_up() -> None:
-        while runner.t_env < args.warmup_steps:
-            learner.replay.add(runner.run())
-
-    first_steps = runner.t_env
-    minutes = {"acting": cpu_minutes(warm_up) * args.t_max / (runner.t_env - first_steps)}
+    training = start_training(alg, f"env_args.map_name={map_name}")
+    args, learner, runner = training.args, training.learner, training.runner
+    step_seconds = fill_replay(training, args.warmup_steps, time.process_time)
+    minutes = {"acting": step_seconds * args.t_max / 60}
     n_rounds = (args.t_max - args.warmup_steps) / args.train_interval
     n_timed = ceil(TIMED_STEPS / args.train_interval)
     for phase in learner.phases():

@@ -6,26 +6,22 @@ Each recipe has one batch size and horizon on every map. InfoNCE and the Perceiv
 alone, forward and backward, on inputs of the shapes that an update gives them.
 """
 
-import logging
 import resource
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from statistics import median
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import torch
 from torch import Tensor
 
-from mact.config import build_config
 from mact.learners.model_based.imagination import imagine
 from mact.modules.world_models import cpc
-from mact.run import Training
-from mact.utils.logging import Logger
 from mact.utils.precision import flushed_denormals
 
+from ..in_process import start_training
 from ..training_runs import RESULTS, describe_machine, save
 
 MAPS = ("3m", "8m", "27m_vs_30m")
@@ -58,11 +54,10 @@ def cost_alone(forward: Callable[[], Tensor]) -> dict[str, float]:
 @flushed_denormals()
 def measure(recipe: str, map_name: str) -> dict[str, object]:
     torch.set_num_threads(1)
-    words = f"seed=1 use_cuda=False precision=float32 batch_size_run=4 {RECIPES[recipe]}".split()
-    config = build_config(recipe, "sc2sim", [*words, f"env_args.map_name={map_name}"]).config
-    args = SimpleNamespace(**config, device="cpu")
-    training = Training(args, Logger(logging.getLogger()))
-    learner, mac, model = training.learner, training.mac, training.learner.world_model
+    words = f"precision=float32 batch_size_run=4 env_args.map_name={map_name} {RECIPES[recipe]}"
+    training = start_training(recipe, *words.split())
+    args, learner, mac = training.args, training.learner, training.mac
+    model = learner.world_model
     learner.replay.add(training.runner.run())
     learner.update_tokenizer()
 
