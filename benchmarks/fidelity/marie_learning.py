@@ -105,7 +105,8 @@ def train(ours: SimpleNamespace) -> dict[str, list[int]]:
         while learner.total_samples < next_test:
             learner.step(play(controller, env)[0])
             controller.receive_params(learner.params())
-        for name, controller.temp in (("greedy", GREEDY), ("sampled", config.temperature)):
+        for name, temperature in (("greedy", GREEDY), ("sampled", config.temperature)):
+            controller.temp = temperature
             won = [play(controller, test_env)[1] for _ in range(ours.test_nepisode)]
             wins[name].append(round(100 * sum(won) / len(won)))
         print(next_test, wins, round(time.process_time()), file=sys.stderr)
