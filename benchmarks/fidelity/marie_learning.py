@@ -35,7 +35,7 @@ GREEDY = 1e-6  # a temperature
 
 
 def their_config(ours: SimpleNamespace, env: MultiAgentEnv) -> Any:
-    """What their README gives for SMAC, with each size, count and rate that they let be set."""
+    """Their settings for SMAC, with our kind of reward head, and our sizes, counts and rates."""
     from configs.dreamer.DreamerControllerConfig import DreamerControllerConfig
     from configs.dreamer.DreamerLearnerConfig import DreamerLearnerConfig
     from environments import Env
