@@ -65,13 +65,13 @@ def compare(ours: Any, theirs: Any, seed: int) -> dict[str, Any]:
     torch.manual_seed(seed)
     found = model.train().losses(authors.as_stream(batch), torch.Generator().manual_seed(seed))
     (total + found.total).backward()
-    gradients = ((mine.grad - other.grad).norm() / other.grad.norm() for mine, other in pairs)
+    gradients = (authors.relative_difference(mine.grad, other.grad) for mine, other in pairs)
     return {
         "losses": {name: [found.stats[name].item(), expected[name].item()] for name in LOSSES},
         "loss_difference": max(
             abs(found.stats[name] / expected[name] - 1).item() for name in LOSSES
         ),
-        "gradient_difference": max(gradients).item(),
+        "gradient_difference": max(gradients),
     }
 
 
