@@ -17,6 +17,7 @@ from mact.analysis.statistics import Scores, aggregate
 from mact.experiment.folders import task_name
 from mact.experiment.records import WIN_RATE, Record
 
+from .forecasts import forecast_error
 from .stored_sweep import read_stored
 
 DECIMALS = {"Final score": 1, "Mean score": 1, "Forecast error": 2}
@@ -24,12 +25,10 @@ DECIMALS = {"Final score": 1, "Mean score": 1, "Forecast error": 2}
 
 def figures(run: Record) -> tuple[float, float, float]:
     """The first test is left out, since nothing has been learnt by then."""
-    scores, error, repeat = (
-        run.metrics[name]["values"][1:]
-        for name in (run.score_name, "test_obs_error_5", "test_obs_error_5_repeat")
-    )
+    learning = slice(1, None)
+    scores = run.metrics[run.score_name]["values"][learning]
     unit = 100 if run.score_name == WIN_RATE else 1
-    return unit * scores[-1], unit * fmean(scores), fmean(error) / fmean(repeat)
+    return unit * scores[-1], unit * fmean(scores), forecast_error(run, learning)
 
 
 def gain(scores: Scores) -> np.ndarray:
