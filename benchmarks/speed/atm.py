@@ -2,8 +2,9 @@
 
 python -m benchmarks.speed.atm
 
-The agents take turns at an update on one batch, played by an untrained team. "stepped" is ATM run
-on the padding too, as in pymarl. Hours are scaled up from that, and count only the updates.
+The agents take turns at an update on one batch, played by an untrained team. "layers" is ATM
+without its compiled loops, and "stepped" also runs on the padding, as pymarl does. Hours are scaled
+up from that, and count only the updates.
 """
 
 import time
@@ -11,17 +12,28 @@ from statistics import median
 from typing import Any
 
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from mact import controllers
 from mact.cli.allocator import keep_freed_memory
 from mact.controllers.basic_controller import BasicMAC
+from mact.modules import agents
+from mact.modules.agents.atm import ATMAgent
 from mact.run import Training
 
 from ..in_process import start_training
 from ..training_runs import RESULTS, describe_machine, save
 
 TURNS, PUBLISHED_STEPS = 5, 2_000_000
+CHOICES = {
+    "rnn": "agent=rnn",
+    "atm": "agent=atm",
+    "layers": "agent=layers",
+    "stepped": "mac=stepped",
+}
+
+
+class LayersAgent(ATMAgent):
+    """A subclass does without the compiled loops."""
 
 
 class SteppedMAC(BasicMAC):
@@ -38,25 +50,23 @@ def start(choice: str) -> Training:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     keep_freed_memory()
-    controllers.REGISTRY["stepped"] = SteppedMAC
-    runs = {"rnn": start("agent=rnn"), "atm": start("agent=atm"), "stepped": start("mac=stepped")}
+    agents.REGISTRY["layers"], controllers.REGISTRY["stepped"] = LayersAgent, SteppedMAC
+    runs = {name: start(choice) for name, choice in CHOICES.items()}
     batch = runs["rnn"].runner.run()
     batch = batch[:, : int(batch.max_t_filled())]
     n_updates = PUBLISHED_STEPS / (runs["rnn"].runner.t_env / batch.batch_size)
-    seconds: dict[str, list[float]] = {agent: [] for agent in runs}
+    seconds: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(TURNS):
-        for agent, run in runs.items():
+        for name, run in runs.items():
             began = time.process_time()
             run.learner.train(batch, 0, 0)
-            seconds[agent].append(time.process_time() - began)
-    results = {}
-    for agent, run in runs.items():
-        with FlopCounterMode(display=False) as counter:
-            run.learner.train(batch, 0, 0)
-        results[agent] = {
-            "seconds": round(median(seconds[agent]), 3),
-            "gigaflops": round(counter.get_total_flops() / 1e9, 1),
-            "hours": round(median(seconds[agent]) * n_updates / 3600, 1),
+            seconds[name].append(time.process_time() - began)
+    results = {
+        name: {
+            "seconds": round(median(times), 3),
+            "hours": round(median(times) * n_updates / 3600, 1),
         }
+        for name, times in seconds.items()
+    }
     print(*results.items(), sep="\n")
     save(results | {"updates": round(n_updates)} | describe_machine(), RESULTS / "atm_speed.json")

@@ -1,6 +1,6 @@
 # ATM's claim: under VDN on 5m_vs_6m, with its appendix's settings, it beats the GRU.
 algorithms:
-  - {config: atm_vdn, t_max: 400000}  # as far as it gets in about two CPU-hours
+  - atm_vdn
   - {config: atm_vdn, agent: rnn}
 environments:
   - {config: sc2sim, env_args.map_name: 5m_vs_6m}

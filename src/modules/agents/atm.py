@@ -144,6 +144,15 @@ class ATMAgent(EntityAgent):
         newest = self.summary(outputs[:, : self.tokens.n_copies].mean(1, keepdim=True)).tanh()
         return torch.cat([newest, slots[:, :-1]], 1)
 
+    def unroll(self, inputs: Tensor, rows_per_step: list[int]) -> Tensor:
+        # Imported here, so that only those who train this agent wait for numba.
+        from .fused_atm.unroll import can_fuse, token_values
+
+        # A subclass may have changed what the compiled loops would do.
+        if type(self) is not ATMAgent or not can_fuse(self, inputs):
+            return super().unroll(inputs, rows_per_step)
+        return self._by_action(token_values(self, inputs, rows_per_step)[..., None])[..., 0]
+
 
 class RelationalAgent(EntityAgent):
     """Its memory is whatever the block makes of the memory tokens."""
