@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..components.episode_buffer import EpisodeBatch
 from ..modules.agents.agent import Agent
+from ..modules.agents.atm import ATMAgent
 
 
 def unroll(mac: Any, batch: EpisodeBatch) -> Tensor:
@@ -21,8 +22,8 @@ def unroll(mac: Any, batch: EpisodeBatch) -> Tensor:
 
 def _can_unroll(part: object, *stepwise: str) -> bool:
     """An `unroll` that is inherited would bypass a subclass's own step-by-step methods."""
-    if getattr(type(part), "unroll", None) is Agent.unroll:  # which calls `forward`
-        return True
+    if getattr(type(part), "unroll", None) in (Agent.unroll, ATMAgent.unroll):
+        return True  # these call a subclass's `forward`
     for cls in type(part).__mro__:
         if "unroll" in vars(cls):
             return True

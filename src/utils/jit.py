@@ -1,6 +1,7 @@
 """The two ways in which numba compiles our functions."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from zlib import crc32
@@ -30,4 +31,6 @@ class Compiler:
         # numba notices edits to the function's own file only. The cache file is named after the
         # function, so this keeps an edit to any other source from leaving old code in force.
         function.__qualname__ += f"_{self._checksum:08x}"
-        return cast(Function, njit(function, **self._options, cache=True))
+        with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
+            return cast(Function, njit(function, **self._options, cache=True))
+        return cast(Function, njit(function, **self._options))

@@ -75,8 +75,8 @@ def test_unrolling_equals_stepping_in_values_and_gradients(alg, updates):
     torch.testing.assert_close(*results)
 
 
-@pytest.mark.parametrize("agent", ["atm_relational", "amrl"])
-def test_an_agent_that_only_defines_a_step_is_never_run_on_padding(agent):
+@pytest.mark.parametrize("agent", ["atm", "atm_relational", "amrl"])
+def test_an_agents_step_is_never_run_on_padding(agent):
     training = make_training(f"agent={agent}", "batch_size_run=4", alg="atm_qmix")
     mac, batch, rows = training.mac, training.runner.run(), []
     mac.agent.register_forward_pre_hook(lambda _, arguments: rows.append(len(arguments[0])))

@@ -4,6 +4,7 @@ Here a row is one agent at one step, and K counts the block's tokens.
 """
 
 from abc import abstractmethod
+from functools import partial
 from types import SimpleNamespace
 
 import torch
@@ -14,6 +15,13 @@ from torch import Tensor, nn
 from ...components.entity_layout import NO_TARGET, EntityLayout
 from ...utils.settings import Settings
 from .agent import Agent
+from .fused_atm.second_order import twice_differentiable
+
+# Where a module keeps its hooks, and the methods that might be replaced on one instance.
+_INTERCEPTIONS = (
+    *("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks"),
+    *("forward", "remember"),
+)
 
 
 class ATMSettings(Settings):
@@ -139,6 +147,7 @@ class ATMAgent(EntityAgent):
     def __init__(self, input_shape: int, args: SimpleNamespace) -> None:
         super().__init__(input_shape, args)
         self.summary = nn.Linear(self.width, self.width)
+        self._first_layers = list(self.modules())[1:]
 
     def remember(self, outputs: Tensor, slots: Tensor) -> Tensor:
         newest = self.summary(outputs[:, : self.tokens.n_copies].mean(1, keepdim=True)).tanh()
@@ -148,10 +157,18 @@ class ATMAgent(EntityAgent):
         # Imported here, so that only those who train this agent wait for numba.
         from .fused_atm.unroll import can_fuse, token_values
 
-        # A subclass may have changed what the compiled loops would do.
-        if type(self) is not ATMAgent or not can_fuse(self, inputs):
-            return super().unroll(inputs, rows_per_step)
-        return self._by_action(token_values(self, inputs, rows_per_step)[..., None])[..., 0]
+        by_layers = partial(super().unroll, inputs, rows_per_step)
+        if self._is_altered() or not can_fuse(self, inputs):
+            return by_layers()
+        values = self._by_action(token_values(self, inputs, rows_per_step)[..., None])[..., 0]
+        return twice_differentiable(values, by_layers, of=self)
+
+    def _is_altered(self) -> bool:
+        """The compiled loops read only weights: they would miss a subclass, new layer or hook."""
+        modules = list(self.modules())
+        if type(self) is not ATMAgent or modules[1:] != self._first_layers:
+            return True
+        return any(vars(module).get(name) for module in modules for name in _INTERCEPTIONS)
 
 
 class RelationalAgent(EntityAgent):

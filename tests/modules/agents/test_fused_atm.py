@@ -6,9 +6,12 @@ from types import SimpleNamespace
 import pytest
 import torch
 from support import SMALL_LAYOUT, make_training, randomise
+from torch.nn.utils import prune
 from torch.testing import assert_close
 
 from mact.components.entity_layout import EntityLayout
+from mact.controllers.unrolling import unroll
+from mact.modules import agents
 from mact.modules.agents.agent import Agent
 from mact.modules.agents.atm import ATMAgent
 from mact.modules.agents.fused_atm import episodes
@@ -80,6 +83,74 @@ def test_a_subclass_keeps_its_own_memory():
 
     values = make_agent(kind=Forgetful).unroll(torch.randn(3, 15).repeat(2, 1), [3, 3])
     assert_close(values[:3], values[3:])
+
+
+def test_a_subclass_with_its_own_step_skips_the_padding(monkeypatch):
+    rows = []
+
+    class Counting(ATMAgent):
+        def forward(self, inputs, hidden_state):
+            rows.append(len(inputs))
+            return super().forward(inputs, hidden_state)
+
+    monkeypatch.setitem(agents.REGISTRY, "counting", Counting)
+    training = make_training("agent=counting", "batch_size_run=4", alg="atm_vdn")
+    batch = training.runner.run()
+    rows.clear()
+    unroll(training.mac, batch)
+    assert sum(rows) == training.mac.n_agents * batch["filled"].sum()
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda agent: agent.summary.register_forward_hook(lambda _, __, output: -output),
+        lambda agent: agent.summary.register_full_backward_hook(lambda _, d, __: (0 * d[0],)),
+        lambda agent: setattr(agent.block, "output_norm", torch.nn.LayerNorm(16)),
+        lambda agent: setattr(agent, "remember", lambda outputs, slots: slots.flip(1)),
+        lambda agent: prune.l1_unstructured(agent.summary, "weight", 0.5),
+    ],
+    ids=["hook", "backward hook", "layer", "method", "pruning"],
+)
+def test_an_altered_agent_is_run_by_its_layers(alter, compiled_calls):
+    agent = make_agent()
+    alter(agent)
+    agent.unroll(torch.randn(6, 15), [3, 3]).sum().backward()
+    assert not compiled_calls
+
+
+def test_a_copy_such_as_the_target_network_is_compiled_too(compiled_calls):
+    deepcopy(make_agent()).unroll(torch.randn(3, 15), [3])
+    assert len(compiled_calls) == 1
+
+
+def test_a_penalty_on_the_gradient_has_the_layers_gradient():
+    agent, inputs = make_agent(), torch.randn(9, 15)
+
+    def penalised(values):
+        loss, weights = values.square().mean(), [*agent.parameters()]
+        slopes = torch.autograd.grad(loss, weights, create_graph=True)
+        penalty = sum(slope.square().sum() for slope in slopes)
+        return torch.cat([d.flatten() for d in torch.autograd.grad(loss + penalty, weights)])
+
+    expected = penalised(Agent.unroll(agent, inputs, [3] * 3))
+    assert (penalised(agent.unroll(inputs, [3] * 3)) - expected).norm() < 1e-4 * expected.norm()
+
+
+def test_a_weight_that_changes_before_its_gradient_is_taken_is_noticed():
+    agent = make_agent()
+    values = agent.unroll(torch.randn(3, 15), [3])
+    agent.action_value.weight.detach().mul_(2)
+    with pytest.raises(RuntimeError, match="inplace"):
+        values.sum().backward()
+
+
+def test_another_default_dtype_changes_nothing(request):
+    agent, inputs = make_agent(), torch.randn(6, 15)
+    expected = agent.unroll(inputs, [3, 3])
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64)
+    assert_close(agent.unroll(inputs, [3, 3]), expected)
 
 
 def test_inputs_that_need_a_gradient_get_one():

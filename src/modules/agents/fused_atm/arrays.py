@@ -1,4 +1,4 @@
-"""The arrays that the compiled loops work on. Each record also serves for its gradients."""
+"""The arrays that the compiled loops work on. A gradient has the record of what it is for."""
 
 from typing import NamedTuple
 
@@ -55,8 +55,11 @@ class Rows(NamedTuple):
     def sized(cls, n_rows: int, n_slots: int, n_tokens: int, width: int) -> "Rows":
         with_slots = n_rows + n_slots
         return cls(
-            *(zeros(n_rows, 4 * width), zeros(n_rows, width)),
-            *(zeros(with_slots, width), zeros(with_slots, 4 * width), zeros(n_rows, n_tokens)),
+            own=zeros(n_rows, 4 * width),
+            pooled=zeros(n_rows, width),
+            summaries=zeros(with_slots, width),
+            memories=zeros(with_slots, 4 * width),
+            values=zeros(n_rows, n_tokens),
         )
 
 
@@ -66,7 +69,7 @@ class Scratch(NamedTuple):
     n_heads: int
     parts: Array  # (4, K, D); attention adds to the embeddings
     qkv: Array  # (3, K, D)
-    turned: Array  # (D, K): the queries, padded with zeros to whole vectors
+    turned: Array  # (D, K): the queries, or the gradient of what they read; zeros fill the vector
     attention: Array  # (K keys, H * K queries), with room for the last head's padding
     by_query: Array  # a row of that
     mixed: Array  # (K, D), like the rest
@@ -79,9 +82,16 @@ class Scratch(NamedTuple):
         padded = _whole_vectors(n_tokens)
         columns = _whole_vectors((n_heads - 1) * n_tokens + padded)
         return cls(
-            *(n_heads, zeros(4, n_tokens, width), zeros(3, n_tokens, width)),
-            *(zeros(width, padded), zeros(n_tokens, columns), zeros(columns)),
-            *zeros(4, n_tokens, width),
+            n_heads,
+            parts=zeros(4, n_tokens, width),
+            qkv=zeros(3, n_tokens, width),
+            turned=zeros(width, padded),
+            attention=zeros(n_tokens, columns),
+            by_query=zeros(columns),
+            mixed=zeros(n_tokens, width),
+            hidden=zeros(n_tokens, width),
+            summed=zeros(n_tokens, width),
+            outputs=zeros(n_tokens, width),
         )
 
 

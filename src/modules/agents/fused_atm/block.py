@@ -41,7 +41,10 @@ def run_block_back(
 
 @kernel
 def _head(head: int, s: Scratch) -> tuple[slice, slice, slice]:
-    """Its features, and its queries with and without the padding, which adds zeros to the next."""
+    """Its features, and its queries with and without their padding.
+
+    The padding overlaps the next head's columns, and adds only zeros there.
+    """
     size, first = len(s.turned) // s.n_heads, head * len(s.outputs)
     padded, real = slice(first, first + s.turned.shape[1]), slice(first, first + len(s.outputs))
     return slice(head * size, (head + 1) * size), padded, real

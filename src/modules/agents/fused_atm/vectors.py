@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -14,7 +15,8 @@ from ....utils.jit import Compiler
 
 Array = np.ndarray
 LANES = 16  # numbers in a vector
-_WIDE = 2 * LANES  # a tile this wide has enough sums to keep the multiply-add units busy
+# A wider tile keeps the multiply-add units busier, but only AVX-512 has the registers for its sums.
+_WIDE = 2 * LANES if torch.backends.cpu.get_cpu_capability() == "AVX512" else LANES
 _TILE_ROWS = 5  # with more, their addresses no longer fit in registers
 
 # Nothing here allocates, and counting references to views would cost more than the views' use.
@@ -68,7 +70,7 @@ def add_product(out: Array, left: Array, right: Array) -> None:
     """out += left @ right. The rows of `out` and `right` are contiguous, and whole vectors."""
     n_columns = out.shape[1]
     for top in range(0, len(out), _TILE_ROWS):
-        for column in range(0, n_columns - LANES, _WIDE):
+        for column in range(0, n_columns - _WIDE + 1, _WIDE):
             _add_tile(out, left, right, top, column, _WIDE)
         if n_columns % _WIDE:
             _add_tile(out, left, right, top, n_columns - LANES, LANES)
