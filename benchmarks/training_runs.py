@@ -17,8 +17,11 @@ RESULTS = Path(__file__).parent / "results"
 
 
 def describe_machine() -> dict[str, str]:
+    cpu = get_cpu_info()
+    # A virtual machine gives one name to processors whose matrix products differ twofold in speed.
+    vectors = "" if "avx512f" in cpu.get("flags", ()) else " without AVX-512"
     return {
-        "machine": f"{get_cpu_info()['brand_raw']}, {os.cpu_count()} cores",
+        "machine": f"{cpu['brand_raw']}{vectors}, {os.cpu_count()} cores",
         "software": f"Python {platform.python_version()}, torch {version('torch')}",
     }
 
