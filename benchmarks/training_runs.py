@@ -18,7 +18,7 @@ RESULTS = Path(__file__).parent / "results"
 
 def describe_machine() -> dict[str, str]:
     cpu = get_cpu_info()
-    # A virtual machine gives one name to processors whose matrix products differ twofold in speed.
+    # A virtual machine gives one name to processors that differ widely in speed.
     vectors = "" if "avx512f" in cpu.get("flags", ()) else " without AVX-512"
     return {
         "machine": f"{cpu['brand_raw']}{vectors}, {os.cpu_count()} cores",

@@ -7,6 +7,7 @@ without its compiled loops, and "stepped" also runs on the padding, as pymarl do
 up from that, and count only the updates.
 """
 
+import json
 import time
 from statistics import median
 from typing import Any
@@ -23,6 +24,7 @@ from mact.run import Training
 from ..in_process import start_training
 from ..training_runs import RESULTS, describe_machine, save
 
+STORED = RESULTS / "atm_speed.json"  # by machine
 TURNS, PUBLISHED_STEPS = 5, 2_000_000
 CHOICES = {
     "rnn": "agent=rnn",
@@ -69,4 +71,5 @@ if __name__ == "__main__":
         for name, times in seconds.items()
     }
     print(*results.items(), sep="\n")
-    save(results | {"updates": round(n_updates)} | describe_machine(), RESULTS / "atm_speed.json")
+    measured = results | {"updates": round(n_updates)} | describe_machine()
+    save(json.loads(STORED.read_text()) | {measured.pop("machine"): measured}, STORED)
