@@ -6,8 +6,6 @@ import torch
 from torch import Tensor
 
 from ..components.episode_buffer import EpisodeBatch
-from ..modules.agents.agent import Agent
-from ..modules.agents.atm import ATMAgent
 
 
 def unroll(mac: Any, batch: EpisodeBatch) -> Tensor:
@@ -21,12 +19,10 @@ def unroll(mac: Any, batch: EpisodeBatch) -> Tensor:
 
 
 def _can_unroll(part: object, *stepwise: str) -> bool:
-    """An `unroll` that is inherited would bypass a subclass's own step-by-step methods."""
-    if getattr(type(part), "unroll", None) in (Agent.unroll, ATMAgent.unroll):
-        return True  # these call a subclass's `forward`
-    for cls in type(part).__mro__:
-        if "unroll" in vars(cls):
-            return True
-        if any(method in vars(cls) for method in stepwise):
-            break
+    """An inherited `unroll` may bypass a subclass's own steps, unless its class says otherwise."""
+    has_own_steps = False
+    for members in map(vars, type(part).__mro__):
+        if "unroll" in members:
+            return not has_own_steps or members.get("unroll_follows_forward", False)
+        has_own_steps |= any(method in members for method in stepwise)
     return False

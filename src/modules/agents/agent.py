@@ -21,6 +21,9 @@ def scan(step: Step, inputs: Tensor, start: Tensor, rows_per_step: list[int]) ->
 class Agent(nn.Module, ABC):
     """A row is one agent at one step of one episode. An episode's N rows are consecutive."""
 
+    # A subclass's `forward` is obeyed by this class's `unroll`. Each new `unroll` must say so anew.
+    unroll_follows_forward = True
+
     @abstractmethod
     def init_hidden(self) -> Tensor:
         """The memory at the start of an episode: (1, memory)."""

@@ -144,6 +144,8 @@ class EntityAgent(Agent):
 class ATMAgent(EntityAgent):
     """Its memory is a queue: a summary of the agent's own tokens enters, and the oldest leaves."""
 
+    unroll_follows_forward = True
+
     def __init__(self, input_shape: int, args: SimpleNamespace) -> None:
         super().__init__(input_shape, args)
         self.summary = nn.Linear(self.width, self.width)

@@ -3,6 +3,7 @@
 from copy import deepcopy
 from types import SimpleNamespace
 
+import numba
 import pytest
 import torch
 from support import SMALL_LAYOUT, make_training, randomise
@@ -116,6 +117,12 @@ def test_an_altered_agent_is_run_by_its_layers(alter, compiled_calls):
     agent = make_agent()
     alter(agent)
     agent.unroll(torch.randn(6, 15), [3, 3]).sum().backward()
+    assert not compiled_calls
+
+
+def test_the_layers_run_when_numba_is_switched_off(monkeypatch, compiled_calls):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
+    assert_agrees(make_agent(), torch.randn(6, 15), [3, 3])
     assert not compiled_calls
 
 
