@@ -46,3 +46,12 @@ def save(result: dict[str, Any], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in result.items())
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def read_saved(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
+def add_to_saved(entries: dict[str, Any], path: Path) -> None:
+    with lock(path.stem):
+        save(read_saved(path) | entries, path)

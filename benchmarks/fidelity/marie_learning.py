@@ -6,7 +6,6 @@ If it learns much better than `marie_small`, the fault is ours, and not the size
 ours. The checkout is of github.com/breez3young/MARIE, which needs einops, einx and tqdm.
 """
 
-import json
 import random
 import sys
 import tempfile
@@ -28,7 +27,7 @@ from mact.config import build_config
 from mact.envs.multiagentenv import MultiAgentEnv
 from mact.utils.precision import flushed_denormals
 
-from ..training_runs import RESULTS, describe_machine, lock, save
+from ..training_runs import RESULTS, add_to_saved, describe_machine
 
 TEST_INTERVAL = 5000
 GREEDY = 1e-6  # a temperature
@@ -131,7 +130,5 @@ if __name__ == "__main__":
         flushed_denormals(),
     ):
         run = train(settings) | {"cpu_minutes": round(time.process_time() / 60)}
-    path = RESULTS / "marie_learning.json"
-    with lock(path.stem):
-        runs = json.loads(path.read_text()) if path.exists() else {}
-        save(runs | {" ".join([f"seed={seed}", *changes]): run | describe_machine()}, path)
+    title = " ".join([f"seed={seed}", *changes])
+    add_to_saved({title: run | describe_machine()}, RESULTS / "marie_learning.json")

@@ -7,7 +7,6 @@ logs_report.py. All 21 take about 120 CPU-minutes. The file is ODIS's "medium" s
 logs are 5,000 random steps, other ones for each seed.
 """
 
-import json
 import sys
 import tempfile
 import time
@@ -20,7 +19,7 @@ from typing import Any
 import mact
 from mact.cli.allocator import keep_freed_memory
 
-from ..training_runs import RESULTS, describe_machine, lock, save
+from ..training_runs import RESULTS, describe_machine, lock, read_saved, save
 from .own_task import EXAMPLES
 
 STORED = RESULTS / "logs" / "runs.json"
@@ -34,10 +33,6 @@ KEPT = ("*test_battle_won_mean", "*test_return_mean", "held_out_*_error_[15]*", 
 
 def title(method: str, task: str, seed: int) -> str:
     return f"{method} on {task}, seed {seed}"
-
-
-def read_stored() -> dict[str, Any]:
-    return json.loads(STORED.read_text()) if STORED.exists() else {}
 
 
 def train(method: str, task: str, seed: int, real_3m: Path, folder: Path) -> dict[str, Any]:
@@ -84,7 +79,7 @@ def main(real_3m: Path, pattern: str) -> None:
             with tempfile.TemporaryDirectory() as folder:
                 result = train(method, task, seed, real_3m, Path(folder))
             with lock("logs"):
-                save(dict(sorted((read_stored() | {name: result}).items())), STORED)
+                save(dict(sorted((read_saved(STORED) | {name: result}).items())), STORED)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 
 from mact.analysis.curves import COLOURS
 
-from .logs import CLONE, FROM_LOGS, NO_CPC, NO_LOGS, SEEDS, STORED, read_stored, title
+from ..training_runs import read_saved
+from .logs import CLONE, FROM_LOGS, NO_CPC, NO_LOGS, SEEDS, STORED, title
 
-RUNS = read_stored()
+RUNS = read_saved(STORED)
 SCORES = {"3m": "test_battle_won_mean", "routing": "test_return_mean"}
 GOALS = {"3m": (0.85, 0.95), "routing": (-184.6, -172)}  # the heuristic's return, and a good team's
 AXES = {"3m": ("Win rate on the simulator's 3m", (0, 1.02)), "routing": ("Return", (-650, -150))}

@@ -5,7 +5,6 @@ python -m benchmarks.learning.units [ALGORITHM ...]
 It takes about twenty-five CPU-minutes.
 """
 
-import json
 import sys
 from functools import partial
 from importlib import import_module
@@ -18,7 +17,7 @@ from pettingzoo.utils import BaseParallelWrapper
 
 import mact
 
-from ..training_runs import RESULTS, describe_machine, save
+from ..training_runs import RESULTS, add_to_saved, describe_machine
 from .own_task import EXAMPLES
 
 STEPS = {"mact": 2_000, "qmix_tuned": 8_000, "mappo_tuned": 24_000}
@@ -62,8 +61,6 @@ def final_return(alg: str, units: str, seed: int) -> float:
 
 if __name__ == "__main__":
     sys.path.insert(0, str(EXAMPLES))
-    path = RESULTS / "units.json"
     for alg in sys.argv[1:] or STEPS:
         found = {units: [final_return(alg, units, seed) for seed in SEEDS] for units in UNITS}
-        earlier = json.loads(path.read_text()) if path.exists() else {}
-        save(earlier | {alg: found} | describe_machine(), path)
+        add_to_saved({alg: found} | describe_machine(), RESULTS / "units.json")

@@ -7,7 +7,6 @@ without its compiled loops, and "stepped" also runs on the padding, as pymarl do
 up from that, and count only the updates.
 """
 
-import json
 import time
 from statistics import median
 from typing import Any
@@ -22,7 +21,7 @@ from mact.modules.agents.atm import ATMAgent
 from mact.run import Training
 
 from ..in_process import start_training
-from ..training_runs import RESULTS, describe_machine, save
+from ..training_runs import RESULTS, add_to_saved, describe_machine
 
 STORED = RESULTS / "atm_speed.json"  # by machine
 TURNS, PUBLISHED_STEPS = 5, 2_000_000
@@ -72,4 +71,4 @@ if __name__ == "__main__":
     }
     print(*results.items(), sep="\n")
     measured = results | {"updates": round(n_updates)} | describe_machine()
-    save(json.loads(STORED.read_text()) | {measured.pop("machine"): measured}, STORED)
+    add_to_saved({measured.pop("machine"): measured}, STORED)

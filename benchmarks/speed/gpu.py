@@ -6,7 +6,6 @@ Each case is timed on one CPU thread, on the GPU with plain calls, and on the GP
 published size is too slow for the first. A long phase is timed in part, and scaled up.
 """
 
-import json
 import sys
 from statistics import median
 from time import perf_counter
@@ -18,7 +17,7 @@ from mact.learners.model_based.rounds import run_round
 from mact.utils.cuda_graphs import PLAIN_CALLS
 
 from ..in_process import fill_replay, start_training
-from ..training_runs import RESULTS, describe_machine, save
+from ..training_runs import RESULTS, add_to_saved, describe_machine
 
 CASES = ("mact:3m", "mact:MMM2", "mact_paper:3m", "mamba:3m", "matwm:3m")
 MOST_UPDATES = {"tokenizer": 10, "world_model": 6, "policy": 1}  # in one timing
@@ -50,11 +49,10 @@ def measure(alg: str, map_name: str, way: str, *words: str) -> dict[str, float]:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     keep_freed_memory()
-    results = json.loads(RESULT.read_text()) if RESULT.exists() else {}
-    results |= describe_machine() | {"gpu": torch.cuda.get_device_name()}
+    machine = describe_machine() | {"gpu": torch.cuda.get_device_name()}
     for case in sys.argv[1:] or CASES:
         alg, map_name, *words = case.split(":")
         ways = ["cpu"] * (alg == "mact" or alg.endswith("_small")) + ["plain", "graphs"]
-        results[case] = {way: measure(alg, map_name, way, *words) for way in ways}
-        print(case, results[case], flush=True)
-        save(results, RESULT)
+        by_way = {way: measure(alg, map_name, way, *words) for way in ways}
+        print(case, by_way, flush=True)
+        add_to_saved(machine | {case: by_way}, RESULT)

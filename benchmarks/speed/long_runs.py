@@ -19,7 +19,7 @@ import psutil
 from tests.measured_runs import MAIN
 
 from ..fidelity.kills import TINY_MACT
-from ..training_runs import RESULTS, describe_machine, save
+from ..training_runs import RESULTS, add_to_saved, describe_machine
 
 STEPS, STRETCH = 500_000, 100_000
 SETTINGS = (
@@ -58,9 +58,8 @@ def measure(name: str, folder: str) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    path = RESULTS / "long_runs.json"
     for name in sys.argv[1:] or RUNS:
         with tempfile.TemporaryDirectory() as scratch:
             result = measure(name, scratch)
         print(name, result)
-        save(json.loads(path.read_text()) | {name: result}, path)
+        add_to_saved({name: result}, RESULTS / "long_runs.json")

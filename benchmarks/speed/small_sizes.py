@@ -6,7 +6,6 @@ It times the warm-up's episodes, the rounds of 100 steps or more and one test, a
 The team is untrained, and a trained one's tests may be longer. Checkpoints are left out.
 """
 
-import json
 import sys
 import time
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from mact.cli.allocator import keep_freed_memory
 from mact.learners.model_based.rounds import run_round
 
 from ..in_process import fill_replay, start_training
-from ..training_runs import RESULTS, describe_machine, save
+from ..training_runs import RESULTS, add_to_saved, describe_machine
 
 CONFIGS = ("mact_paper_small", "marie_small", "mamba_small", "matwm_small")
 MAPS = ("3m", "2s3z", "8m")
@@ -51,8 +50,7 @@ def estimate(alg: str, map_name: str) -> dict[str, float]:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     keep_freed_memory()
-    results = json.loads(RESULT.read_text()) if RESULT.exists() else {}
     for alg in sys.argv[1:] or CONFIGS:
-        results[alg] = {map_name: estimate(alg, map_name) for map_name in MAPS}
-        print(alg, results[alg], flush=True)
-    save(results | describe_machine(), RESULT)
+        minutes = {map_name: estimate(alg, map_name) for map_name in MAPS}
+        print(alg, minutes, flush=True)
+        add_to_saved({alg: minutes} | describe_machine(), RESULT)
