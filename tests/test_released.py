@@ -84,8 +84,9 @@ def test_its_models_load_under_the_config_that_made_them(old_run, tmp_path):
 
 def test_its_models_keep_their_networks_under_todays_recipe(old_run, tmp_path):
     today = {"flat_width": 8, "relative_positions": True, "standardise_values": True}
+    today |= {"message_rounds": 2, "skewed_moves": True}
     used = evaluate_its_models(old_run, tmp_path, **today)
-    assert [used[key] for key in today] == [None, False, False]
+    assert [used[key] for key in today] == [None, False, False, 1, False]
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ from mact.run import Training
 
 from ..in_process import start_training
 
-DEFAULTS = ("seed=101", "t_max=15000", "test_interval=2500")
+DEFAULTS = ("seed=101", "t_max=15000", "test_interval=2500", "disagreement_coef=0")
 CHEETAH = (
     "env_args.key=gymnasium_robotics.envs.multiagent_mujoco.mamujoco_v1:parallel_env",
     "env_args.scenario=HalfCheetah",

@@ -11,7 +11,13 @@ FORMAT_VERSION = 3
 MOST_DIFFERENCES = 8
 SET_BY_TASK = "keys_set_by_task"  # a stored config's record of the values that followed the task
 # MACT's keys that change its networks, with what they meant before they existed.
-LATER_NETWORK_KEYS = {"flat_width": None, "relative_positions": False, "standardise_values": False}
+LATER_NETWORK_KEYS = {
+    "flat_width": None,
+    "message_rounds": 1,
+    "relative_positions": False,
+    "skewed_moves": False,
+    "standardise_values": False,
+}
 
 
 def stamp(config: dict[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ train_interval: null # steps between rounds; null is 200, or 100 + agents * obse
 tokenizer_updates: 2 # minibatches per round
 world_model_updates: 36 # minibatches per round
 policy_updates: 6 # batches of imagined rollouts per round
+settle_after: 50000 # steps until a second model checks the first and noise is eased; null is never
 
 # Tokenizer
 tokenizer: vq # from the tokenizer registry
@@ -42,6 +43,8 @@ tokenizer_grad_clip: 10 # largest gradient norm
 # World model
 world_model: transformer # one position a step; token_transformer has the paper's K + 2
 token_width: 48 # width of a unit's embedded tokens; with token_transformer, of each token's
+message_rounds: 2 # between the agents and the units that they see, in each step
+skewed_moves: True # a unit's feature may spread further one way, which keeps its mean true
 flat_width: 128 # where a task has no entities, the width of the layers that read all columns
 transformer_width: 64 # width of h and e
 transformer_layers: 1 # depth
@@ -91,7 +94,7 @@ eps_clip: 0.2 # PPO's clipping range
 entropy_coef: 0 # weight of the entropy bonus
 uniform_kl_coef: 0.016 # weight of KL(uniform, policy), which keeps every action in use
 behaviour_kl_coef: 0.05 # with data, it first gives way to KL(policy, a clone of the logged one)
-disagreement_coef: 0.25 # with data, the price of a second model's doubt, in deviations of the reward
+disagreement_coef: 0.25 # with data or once settled, the price of a second model's doubt, in deviations of the reward
 joint_exploration: 0.5 # share of real steps on which all agents sample with one random number
 use_ce_for_value: True # two-hot values; False regresses symlog values
 standardise_values: True # the critic predicts in units of the recent returns' mean and deviation

@@ -16,6 +16,7 @@ train_interval: 100 # Table 2
 tokenizer_updates: 200 # Table 2
 world_model_updates: 200 # Table 2
 policy_updates: 4 # Appendix B
+settle_after: null # none in the paper
 
 use_entity_layout: False # section 3
 relative_positions: False # section 3
@@ -31,6 +32,8 @@ tokenizer_lr: 0.0003 # Table 2
 tokenizer_grad_clip: 10 # Table 2
 
 world_model: token_transformer # section 3
+message_rounds: 1 # only world_model=transformer reads it
+skewed_moves: False # likewise
 flat_width: null # none in the paper
 token_width: 256 # section 3
 transformer_width: 256 # section 3

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from functools import partial
+from math import ceil
 from types import SimpleNamespace
 from typing import Any
 
@@ -28,6 +29,7 @@ from .duration import least_hours
 from .model_fit import ModelFit
 from .parts import TokenizerFit, build_critic
 from .settings import MACTSettings
+from .settling import SETTLED_PULL, Stage
 
 CAUTIOUS_ROUNDS = 20  # on real steps, over which the guards of offline learning fade
 
@@ -37,6 +39,7 @@ class MACTLearner(ModelBasedLearner):
     takes_action_parts = True
     random_streams = (*ModelBasedLearner.random_streams, "codebook", "augmentation", "minibatches")
     imagination: Imagination
+    stage = Stage.EARLY
 
     def __init__(
         self, mac: MACTController, scheme: dict[str, Any], logger: Logger, args: SimpleNamespace
@@ -62,7 +65,7 @@ class MACTLearner(ModelBasedLearner):
         self.behaviour, self.second_fit, has_logs = None, None, getattr(args, "data", None)
         if has_logs and settings.behaviour_kl_coef:
             self.behaviour = Cloning(deepcopy(mac.agent), mac, settings)
-        if has_logs and settings.disagreement_coef:
+        if settings.disagreement_coef and (has_logs or settings.settle_after):
             # AC-CPC would only make it slower: nothing reads its representations.
             build = partial(mac.build_world_model, SimpleNamespace(**vars(args) | {"cpc_coef": 0}))
             with seeded_initialisation(args.seed, "second world model"):
@@ -73,12 +76,18 @@ class MACTLearner(ModelBasedLearner):
     def train(self, batch: EpisodeBatch, t_env: int, episode_num: int) -> None:
         if not self.replay.steps_seen:
             self._warn_of_the_cost()
+        # The replay also counts logged steps, and t_env those before a loaded checkpoint.
+        steps = min(t_env, self.replay.steps_seen)
+        self.stage = Stage.at(steps, self.settings.settle_after, self.rounds.interval)
         super().train(batch, t_env, episode_num)
 
     def phases(self) -> list[Phase]:
+        model_updates = self.settings.world_model_updates
+        if self.second_fit and self.stage is Stage.SETTLED:  # the two models share them
+            model_updates = ceil(model_updates / 2)
         return [
             Phase("tokenizer", self.update_tokenizer, self.settings.tokenizer_updates),
-            Phase("world_model", self.update_world_model, self.settings.world_model_updates),
+            Phase("world_model", self.update_world_model, model_updates),
             Phase("policy", self.update_policy, self.settings.policy_updates),
         ]
 
@@ -87,14 +96,14 @@ class MACTLearner(ModelBasedLearner):
         return self.learn_from(obs, "tokenizer", self.tokenizer_fit.fit)
 
     def update_world_model(self) -> dict[str, Tensor]:
-        if self.second_fit and self.caution:
+        if self.second_fit and (self.caution or self.stage is not Stage.EARLY):
             self._update("second_world_model", self.second_fit)
         return self._update("world_model", self.model_fit)
 
     def update_policy(self) -> dict[str, Tensor]:
         n_past = max(self.world_model.context_steps, self.mac.settings.stacked_observations - 1)
         past = self._sample(self.settings.n_rollouts, n_past, n_past)
-        if self.caution and (self.second_fit or self.behaviour):  # a graph would freeze `caution`
+        if self.caution or self.stage is Stage.SETTLED:  # a graph would freeze their weights
             stats = self._learn_in_imagination(past)
         else:
             stats = self.learn_from(past, "policy", self._learn_in_imagination)
@@ -105,12 +114,16 @@ class MACTLearner(ModelBasedLearner):
     @property
     def caution(self) -> float:
         """It fades from 1, or the policy would exploit what real steps have yet to correct."""
+        if not (self.replay.slots_logged and (self.second_fit or self.behaviour)):
+            return 0
         return max(0, 1 - self.replay.slots_played / (CAUTIOUS_ROUNDS * self.rounds.interval))
 
     def _learn_in_imagination(self, past: Segments) -> dict[str, Tensor]:
         settings, imagination, stats, anchor = self.settings, self.imagination, {}, None
-        if self.second_fit and self.caution:
-            price = self.caution * settings.disagreement_coef * self.replay.reward_deviation()
+        doubt, pull = (1, SETTLED_PULL) if self.stage is Stage.SETTLED else (self.caution, 1)
+        self.ppo.uniform_kl_coef = pull * settings.uniform_kl_coef
+        if self.second_fit and doubt:
+            price = doubt * settings.disagreement_coef * self.replay.reward_deviation()
             doubted = DoubtedModel(self.world_model, self.second_fit.model, price)
             imagination = imagination._replace(model=doubted)
         rollouts = imagine(imagination, self.mac.agent, past, self.generators["imagination"])
@@ -149,7 +162,7 @@ class MACTLearner(ModelBasedLearner):
         return self.model_fit.models() | tokenizer | self.ppo.models()
 
     def _parts(self) -> dict[str, Stateful | torch.Generator]:
-        """What logs need is not among the models: another run that loads those has its own logs."""
+        """The guards are not among the models: another run that loads those has its own data."""
         parts = super()._parts()
         if self.behaviour:
             parts |= {"behaviour": self.behaviour.actor, "behaviour_opt": self.behaviour.optimiser}

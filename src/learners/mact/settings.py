@@ -46,6 +46,7 @@ class MACTSettings(ModelBasedSettings, TokenizerTrainingSettings, TeamPPOSetting
     event_share: Fraction = 0.0
     behaviour_kl_coef: NonNegativeFloat = 0.0
     disagreement_coef: NonNegativeFloat = 0.0
+    settle_after: PositiveInt | None = None
 
     def steps_between_rounds(self, n_agents: int, obs_size: int) -> int:
         """Unless it is set, it grows as a round's cost does: large teams take no longer a step."""

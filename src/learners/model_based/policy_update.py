@@ -70,6 +70,7 @@ class PPO:
 
     def __init__(self, actor: MACTActor, critic: Any, settings: PPOSettings) -> None:
         self.actor, self.critic, self.settings = actor, critic, settings
+        self.uniform_kl_coef = settings.uniform_kl_coef
         shared = (settings.policy_muon_lr, settings.policy_grad_clip)
         self.actor_optimiser = Muon(actor, settings.actor_lr, *shared)
         self.critic_optimiser = Muon(critic, settings.critic_lr, *shared)
@@ -125,7 +126,7 @@ class PPO:
             "policy_entropy": masked_mean(policy.entropy(), weights),
         }
         loss = stats["pg_loss"] - settings.entropy_coef * stats["policy_entropy"]
-        pull = settings.uniform_kl_coef * masked_mean(policy.divergence_from_uniform(), weights)
+        pull = self.uniform_kl_coef * masked_mean(policy.divergence_from_uniform(), weights)
         if anchor:
             with torch.no_grad():
                 other = anchor.actor(steps.inputs, steps.avail_actions)

@@ -41,6 +41,8 @@ class WorldModelSettings(CPCSettings):
     segment_length: PositiveInt | None = None
     two_hot_limit: TwoHotLimit = FINE_LIMIT
     flat_width: PositiveInt | None = None
+    message_rounds: PositiveInt = 1
+    skewed_moves: bool = False
     extra_losses: list[str] = Field(default=[])
 
     @property

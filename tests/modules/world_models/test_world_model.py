@@ -145,20 +145,24 @@ def test_at_the_token_level_a_step_has_k_plus_2_positions_and_each_token_follows
     assert moved.tolist() == [[0, T - 1, 1, k] for k in range(4, 8)]
 
 
-def test_agents_hear_of_a_unit_only_from_the_rows_that_describe_it():
-    model, embedded, hidden = build(), torch.rand(1, N, 5, 8), torch.randn(1, N, 16)
+def moved_by(model, row, agent):
+    """Pairs of row and agent. The rows are the agent, two enemies and two allies."""
+    embedded, hidden = torch.rand(1, N, 5, 8), torch.randn(1, N, 16)
+    changed = embedded.clone()
+    changed[0, agent, row] += 1
+    before, after = (model.pool_expectations(rows, hidden)[0][0] for rows in (embedded, changed))
+    return (after != before).any(-1).T.nonzero().tolist()
 
-    def moved_by(row, agent):
-        changed = embedded.clone()
-        changed[0, agent, row] += 1
-        before, after = (
-            model.pool_expectations(rows, hidden)[0][0] for rows in (embedded, changed)
-        )
-        return (after != before).any(-1).T.nonzero().tolist()
 
-    # Rows: the agent, two enemies, two allies. Pairs: row, agent.
-    assert moved_by(row=2, agent=0) == [[2, 0], [2, 1], [2, 2]]
-    assert moved_by(row=0, agent=1) == [[0, 1], [3, 0], [4, 2]]
+def test_in_one_round_agents_hear_of_a_unit_only_from_the_rows_that_describe_it():
+    model = build("message_rounds=1")
+    assert moved_by(model, row=2, agent=0) == [[2, 0], [2, 1], [2, 2]]
+    assert moved_by(model, row=0, agent=1) == [[0, 1], [3, 0], [4, 2]]
+
+
+def test_in_a_second_what_one_agent_says_of_an_enemy_reaches_the_others_own_rows():
+    moved = moved_by(build("message_rounds=2"), row=2, agent=0)
+    assert [agent for row, agent in moved if row == 0] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("layout", REGISTRY)

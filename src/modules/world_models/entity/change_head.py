@@ -27,46 +27,47 @@ def cross_entropy(logits: Tensor, happened: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(logits, happened, reduction="none")
 
 
-def move_loss(miss: Tensor, scale: Tensor) -> Tensor:
-    """A Laplacian's negative log-likelihood, counted from the least that it can be."""
-    return miss.abs() / scale + (scale / SMALLEST_SCALE).log()
-
-
-def laplacian(uniform: Tensor) -> Tensor:
-    """Standard Laplacian numbers, less the far tails."""
-    signed = TAIL_CUT * (2 * uniform - 1)
-    return -signed.sign() * (1 - signed.abs()).log()
-
-
 class Change(NamedTuple):
     """A feature stays, drops to zero or moves.
 
     A move is Laplacian. So "one step east" is learnt once and not once per word, and the cost does
-    not grow with the codebook.
+    not grow with the codebook. It has a scale for each side. With only one, the fit would find the
+    median move and not the mean: damage that is mostly light and sometimes heavy would seem light.
     """
 
     stay: Tensor  # a logit
     zero: Tensor  # a logit, given that it does not stay
     centre: Tensor
-    scale: Tensor
+    below: Tensor  # the scale under the centre
+    above: Tensor
     latest: Tensor  # what staying means
 
     @classmethod
     def read(cls, outputs: Tensor, latest: Tensor) -> "Change":
-        """From a network's outputs, (..., 4 * W). At zero they expect small moves."""
-        stay, zero, shift, growth = outputs.chunk(4, -1)
-        scale = SMALLEST_SCALE + INITIAL_SCALE * growth.clamp(max=LARGEST_LOG_GROWTH).exp()
-        return cls(LOGIT_GAIN * stay, LOGIT_GAIN * zero, latest + SHIFT_GAIN * shift, scale, latest)
+        """From outputs (..., 4 * W), or 5 * W with a skew. At zero they expect small moves."""
+        stay, zero, shift, growth, *skews = outputs.split(latest.shape[-1], -1)
+        skew = skews[0] if skews else 0
+        below, above = (
+            SMALLEST_SCALE + INITIAL_SCALE * side.clamp(max=LARGEST_LOG_GROWTH).exp()
+            for side in (growth - skew, growth + skew)
+        )
+        centre = latest + SHIFT_GAIN * shift
+        return cls(LOGIT_GAIN * stay, LOGIT_GAIN * zero, centre, below, above, latest)
 
     def loss(self, following: Tensor) -> Tensor:
+        """The negative log-likelihood. A move's is counted from the least that it can be."""
         stays, is_zero = (following == self.latest).float(), (following == 0).float()
-        move = move_loss(following - self.centre, self.scale)
+        miss, spread = following - self.centre, (self.below + self.above) / (2 * SMALLEST_SCALE)
+        move = torch.maximum(-miss / self.below, miss / self.above) + spread.log()
         change = cross_entropy(self.zero, is_zero) * (self.latest != 0) + (1 - is_zero) * move
         return cross_entropy(self.stay, stays) + (1 - stays) * change
 
-    def draw(self, stay_noise: Tensor, zero_noise: Tensor, move_noise: Tensor) -> Tensor:
-        """The first two are standard logistic numbers, and the third is standard Laplacian."""
-        moved = torch.addcmul(self.centre, self.scale, move_noise)
+    def draw(self, stay_noise: Tensor, zero_noise: Tensor, quantile: Tensor) -> Tensor:
+        """The first two are standard logistic numbers, and the third lies between 0 and 1."""
+        share_below = self.below / (self.below + self.above)
+        down = self.below * (quantile / share_below).log()
+        up = self.above * ((1 - share_below) / (1 - quantile)).log()
+        moved = self.centre + torch.where(quantile < share_below, down, up)
         changed = moved * ((zero_noise >= self.zero) | (self.latest == 0))
         return torch.where(stay_noise < self.stay, self.latest, changed)
 
@@ -75,15 +76,16 @@ class ChangeHead(nn.Module):
     is_column: Tensor  # (R, W): False on padding
     drawn_before: Tensor  # (W, 2 * W): what each feature may know of the others' changes
 
-    def __init__(self, kinds: Tensor, is_column: Tensor, n_inputs: int) -> None:
+    def __init__(self, kinds: Tensor, is_column: Tensor, n_inputs: int, is_skewed: bool) -> None:
         super().__init__()
         self.width = width = is_column.shape[1]
         self.n_draws = 1 + 3 * width
         self.register_buffer("is_column", is_column, persistent=False)
         drawn_before = torch.ones(width, width).triu(1).repeat_interleave(2, 1)
         self.register_buffer("drawn_before", drawn_before, persistent=False)
-        self.outputs = RowLayer(kinds, n_inputs, 1 + 4 * width, hidden=False)
-        self.chain = nn.Parameter(torch.zeros(len(self.outputs.weight), 4, width, 2 * width))
+        n_each = 5 if is_skewed else 4  # a feature's outputs
+        self.outputs = RowLayer(kinds, n_inputs, 1 + n_each * width, hidden=False)
+        self.chain = nn.Parameter(torch.zeros(len(self.outputs.weight), n_each, width, 2 * width))
 
     def loss(self, rows: Tensor, latest: Tensor, following: Tensor) -> Tensor:
         """Of an agent's next features: (..., N, R, G), then twice (..., N, R, W) -> (..., N)."""
@@ -101,7 +103,7 @@ class ChangeHead(nn.Module):
         width, (presence, outputs, chain) = self.width, self._read(rows)
         for_choices, for_moves = by_feature(uniform).split([1 + 2 * width, width], -1)
         presence_noise, stay_noise, zero_noise = for_choices.logit().split([1, width, width], -1)
-        noises = (stay_noise, zero_noise, laplacian(for_moves))
+        noises = (stay_noise, zero_noise, 0.5 + TAIL_CUT * (for_moves - 0.5))
 
         drawn, changes = torch.empty_like(latest), _changes(latest, latest)
         for k in reversed(range(width)):
@@ -114,9 +116,9 @@ class ChangeHead(nn.Module):
         return drawn * (present & present[..., :1, :])
 
     def _read(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Presence logits (..., 1), outputs (..., 4 * W), and the chain (R, 4, W, W, 2)."""
+        """Presence logits (..., 1), outputs (..., K * W), and the chain (R, K, W, W, 2)."""
         outputs = by_feature(self.outputs(rows).float())
-        presence, outputs = outputs.split([1, 4 * self.width], -1)
+        presence, outputs = outputs.split([1, outputs.shape[-1] - 1], -1)
         chain = (self.chain * self.drawn_before).index_select(0, self.outputs.kinds)
         return LOGIT_GAIN * presence, outputs, CHAIN_GAIN * chain.unflatten(-1, (-1, 2))
 

@@ -16,6 +16,7 @@ from ..interface import AgentView, Losses, Prediction, Segments, Tokenizer, Worl
 from ..perceiver import summarise
 from ..settings import WorldModelSettings
 from .change_head import ChangeHead
+from .exchange import Exchange
 
 ACTION_EMBEDDING = 0.3  # five one-hot actions add up to about the size of a row's embedding
 
@@ -62,7 +63,11 @@ class EntityWorldModel(WorldModel):
         self.message = RowLayer(rows.kinds, row_width, row_width, bias=False)
         self.unit_network = mlp(row_width, 2 * row_width, row_width)
         self.informed = RowLayer(rows.kinds, row_width, row_width, bias=False)
-        self.token_head = ChangeHead(rows.kinds, rows.columns < layout.obs_size, row_width)
+        self.exchanges = nn.ModuleList(
+            Exchange(rows, row_width) for _ in range(settings.message_rounds - 1)
+        )
+        is_column = rows.columns < layout.obs_size
+        self.token_head = ChangeHead(rows.kinds, is_column, row_width, settings.skewed_moves)
         self.units_to_outcome = nn.Linear(row_width, width)
         self.outcome_head = OutcomeHead(settings)
         self.availability_head = AvailabilityHead(layout, settings)
@@ -122,6 +127,8 @@ class EntityWorldModel(WorldModel):
         messages = self.message(embedded, for_message)
         units = self.unit_network(self.rows.sum_by_unit(messages) * self.rows.n_agents**-0.5)
         informed = self.informed(messages, for_informed, self.rows.spread_to_rows(units))
+        for exchange in self.exchanges:
+            informed, units = exchange(self.rows, informed, units)
         return informed, hidden + self.units_to_outcome(units.relu().mean(-2, keepdim=True))
 
     def start(self, views: AgentView, actions: Tensor) -> tuple[KeyValueCache, Tensor | None]:

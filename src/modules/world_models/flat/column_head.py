@@ -19,9 +19,8 @@ from ..entity.change_head import (
     LARGEST_LOG_GROWTH,
     LOGIT_GAIN,
     SMALLEST_SCALE,
+    TAIL_CUT,
     cross_entropy,
-    laplacian,
-    move_loss,
 )
 
 PASSES = 8
@@ -33,6 +32,17 @@ USUAL_VALUE = 0.3  # of a column that leaves zero
 # A wrong zero or a wrong death leads to observations unlike any real one, so they weigh more.
 ZERO_WEIGHT = 3
 DEATH_WEIGHT = 10
+
+
+def move_loss(miss: Tensor, scale: Tensor) -> Tensor:
+    """A Laplacian's negative log-likelihood, counted from the least that it can be."""
+    return miss.abs() / scale + (scale / SMALLEST_SCALE).log()
+
+
+def laplacian(uniform: Tensor) -> Tensor:
+    """Standard Laplacian numbers, less the far tails."""
+    signed = TAIL_CUT * (2 * uniform - 1)
+    return -signed.sign() * (1 - signed.abs()).log()
 
 
 class ColumnChange(NamedTuple):
