@@ -1,7 +1,8 @@
+from math import isfinite
 from unittest.mock import patch
 
 import pytest
-from support import make_training
+from support import WORLD_MODELS, make_training
 
 from mact.learners.mact.doubt import DoubtedModel
 from mact.learners.mact.settling import Stage
@@ -45,6 +46,15 @@ def test_what_a_round_does_at_each_stage(stage, words, updates, doubted_steps, p
     assert (names.count("world_model"), names.count("second_world_model")) == updates
     assert doubt.call_count == doubted_steps
     assert learner.ppo.uniform_kl_coef == pytest.approx(pull)
+
+
+@pytest.mark.parametrize("form", [*WORLD_MODELS, "actor_input=latent"])
+def test_every_form_of_the_model_can_settle(form):
+    training = make_training(*ONE_ROUND, form)
+    with patch.object(Stage, "at", return_value=Stage.SETTLED):
+        training.iterate()
+    assert training.learner.second_fit.optimiser.rule.state
+    assert isfinite(training.logger.latest("imagined_return"))
 
 
 def test_steps_before_a_loaded_checkpoint_do_not_count():

@@ -116,7 +116,7 @@ class ChangeHead(nn.Module):
         return drawn * (present & present[..., :1, :])
 
     def _read(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Presence logits (..., 1), outputs (..., K * W), and the chain (R, K, W, W, 2)."""
+        """Presence logits (..., 1), outputs (..., C * W), and the chain (R, C, W, W, 2)."""
         outputs = by_feature(self.outputs(rows).float())
         presence, outputs = outputs.split([1, outputs.shape[-1] - 1], -1)
         chain = (self.chain * self.drawn_before).index_select(0, self.outputs.kinds)
